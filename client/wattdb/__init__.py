@@ -1,0 +1,1 @@
+"""WattDB: a distributed SQL database whose power draw follows its load."""

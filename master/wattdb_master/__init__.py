@@ -1,0 +1,1 @@
+"""The master: catalog, planner, scheduler and EnergyController."""

@@ -1,0 +1,1 @@
+"""The processing node: a stateless worker that swaps to its SSD."""

@@ -1,0 +1,1 @@
+"""The storage node: segments behind a page buffer."""
