@@ -1,0 +1,1 @@
+"""A benchmark derived from TPC-H: its data, its queries, and their timing beside other systems."""

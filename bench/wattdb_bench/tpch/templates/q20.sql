@@ -1,0 +1,17 @@
+-- Q20: Potential part promotion
+SELECT s_name, s_address
+FROM supplier, nation
+WHERE s_suppkey IN (
+        SELECT ps_suppkey
+        FROM partsupp
+        WHERE ps_partkey IN (SELECT p_partkey FROM part WHERE p_name LIKE '{color}%')
+            AND ps_availqty > (
+                SELECT 0.5 * sum(l_quantity)
+                FROM lineitem
+                WHERE l_partkey = ps_partkey
+                    AND l_suppkey = ps_suppkey
+                    AND l_shipdate >= DATE '{date}'
+                    AND l_shipdate < DATE '{date}' + INTERVAL '1' YEAR))
+    AND s_nationkey = n_nationkey
+    AND n_name = '{nation}'
+ORDER BY s_name
