@@ -1,0 +1,32 @@
+PYTHON ?= python3
+RUN := .venv-run
+DEV := .venv-test
+
+.PHONY: run test test-system proto
+
+run: $(RUN)/installed
+	$(RUN)/bin/wattdb bench energy --report energy.html
+
+test: $(DEV)/installed
+	$(DEV)/bin/ruff check
+	$(DEV)/bin/ruff format --check
+	$(DEV)/bin/mypy
+	$(DEV)/bin/lint-imports
+	$(DEV)/bin/pytest --ignore tests/system
+
+test-system: $(DEV)/installed
+	$(DEV)/bin/pytest tests/system
+
+proto: $(DEV)/installed
+	rm -f common/wattdb_common/proto/*_pb2*
+	$(DEV)/bin/python proto/generate.py common
+
+$(RUN)/installed: pyproject.toml
+	$(PYTHON) -m venv $(RUN)
+	$(RUN)/bin/pip install --disable-pip-version-check --editable .
+	touch $@
+
+$(DEV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(DEV)
+	$(DEV)/bin/pip install --disable-pip-version-check --editable '.[dev]'
+	touch $@

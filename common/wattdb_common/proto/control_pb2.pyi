@@ -1,0 +1,92 @@
+from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from collections.abc import Mapping as _Mapping
+from typing import ClassVar as _ClassVar, Optional as _Optional, Union as _Union
+
+DESCRIPTOR: _descriptor.FileDescriptor
+
+class NodeMessage(_message.Message):
+    __slots__ = ("registration", "load")
+    REGISTRATION_FIELD_NUMBER: _ClassVar[int]
+    LOAD_FIELD_NUMBER: _ClassVar[int]
+    registration: Registration
+    load: Load
+    def __init__(self, registration: _Optional[_Union[Registration, _Mapping]] = ..., load: _Optional[_Union[Load, _Mapping]] = ...) -> None: ...
+
+class Registration(_message.Message):
+    __slots__ = ("name", "role", "cluster_id", "disk_id", "duckdb_version", "address", "wake_address", "mac", "profile", "threads", "cores", "memory_limit_bytes", "disk_bytes", "spinning_disk", "link_mbit", "load")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    ROLE_FIELD_NUMBER: _ClassVar[int]
+    CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
+    DISK_ID_FIELD_NUMBER: _ClassVar[int]
+    DUCKDB_VERSION_FIELD_NUMBER: _ClassVar[int]
+    ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    WAKE_ADDRESS_FIELD_NUMBER: _ClassVar[int]
+    MAC_FIELD_NUMBER: _ClassVar[int]
+    PROFILE_FIELD_NUMBER: _ClassVar[int]
+    THREADS_FIELD_NUMBER: _ClassVar[int]
+    CORES_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_LIMIT_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DISK_BYTES_FIELD_NUMBER: _ClassVar[int]
+    SPINNING_DISK_FIELD_NUMBER: _ClassVar[int]
+    LINK_MBIT_FIELD_NUMBER: _ClassVar[int]
+    LOAD_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    role: str
+    cluster_id: str
+    disk_id: str
+    duckdb_version: str
+    address: str
+    wake_address: str
+    mac: bytes
+    profile: str
+    threads: int
+    cores: float
+    memory_limit_bytes: int
+    disk_bytes: int
+    spinning_disk: bool
+    link_mbit: float
+    load: Load
+    def __init__(self, name: _Optional[str] = ..., role: _Optional[str] = ..., cluster_id: _Optional[str] = ..., disk_id: _Optional[str] = ..., duckdb_version: _Optional[str] = ..., address: _Optional[str] = ..., wake_address: _Optional[str] = ..., mac: _Optional[bytes] = ..., profile: _Optional[str] = ..., threads: _Optional[int] = ..., cores: _Optional[float] = ..., memory_limit_bytes: _Optional[int] = ..., disk_bytes: _Optional[int] = ..., spinning_disk: _Optional[bool] = ..., link_mbit: _Optional[float] = ..., load: _Optional[_Union[Load, _Mapping]] = ...) -> None: ...
+
+class Welcome(_message.Message):
+    __slots__ = ("cluster_id", "wake_s", "powers_off")
+    CLUSTER_ID_FIELD_NUMBER: _ClassVar[int]
+    WAKE_S_FIELD_NUMBER: _ClassVar[int]
+    POWERS_OFF_FIELD_NUMBER: _ClassVar[int]
+    cluster_id: str
+    wake_s: float
+    powers_off: bool
+    def __init__(self, cluster_id: _Optional[str] = ..., wake_s: _Optional[float] = ..., powers_off: _Optional[bool] = ...) -> None: ...
+
+class Load(_message.Message):
+    __slots__ = ("pid", "boot_id", "cpu_s", "memory_bytes", "disk_free_bytes", "buffer_hit_ratio")
+    PID_FIELD_NUMBER: _ClassVar[int]
+    BOOT_ID_FIELD_NUMBER: _ClassVar[int]
+    CPU_S_FIELD_NUMBER: _ClassVar[int]
+    MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
+    DISK_FREE_BYTES_FIELD_NUMBER: _ClassVar[int]
+    BUFFER_HIT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    pid: int
+    boot_id: str
+    cpu_s: float
+    memory_bytes: int
+    disk_free_bytes: int
+    buffer_hit_ratio: float
+    def __init__(self, pid: _Optional[int] = ..., boot_id: _Optional[str] = ..., cpu_s: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., disk_free_bytes: _Optional[int] = ..., buffer_hit_ratio: _Optional[float] = ...) -> None: ...
+
+class ProbeRequest(_message.Message):
+    __slots__ = ("name", "epoch")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    epoch: int
+    def __init__(self, name: _Optional[str] = ..., epoch: _Optional[int] = ...) -> None: ...
+
+class SuspendRequest(_message.Message):
+    __slots__ = ("name", "epoch")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    EPOCH_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    epoch: int
+    def __init__(self, name: _Optional[str] = ..., epoch: _Optional[int] = ...) -> None: ...
