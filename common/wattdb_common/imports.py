@@ -1,0 +1,19 @@
+"""Keeping WattDB's own processes free of libraries that merely happen to be installed."""
+
+import sys
+from importlib.abc import MetaPathFinder
+from typing import Any
+
+
+class _NoDataFrames(MetaPathFinder):
+    def find_spec(self, fullname: str, path: Any, target: Any = None) -> None:
+        if fullname in ("numpy", "pandas"):
+            raise ModuleNotFoundError(f"WattDB's processes do without {fullname}", name=fullname)
+
+
+def hide_data_frames() -> None:
+    """Call before importing pyarrow, which loads NumPy and pandas whenever it can find them.
+
+    That costs a quarter of a second and 60 MB. Only for a process that runs no user's code.
+    """
+    sys.meta_path.insert(0, _NoDataFrames())

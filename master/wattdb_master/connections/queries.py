@@ -1,0 +1,76 @@
+"""The calls that give rows: GetFlightInfo starts a statement, and DoGet streams its result."""
+
+from collections.abc import Iterator
+
+import grpc
+import pyarrow as pa
+from google.protobuf.message import Message
+
+from wattdb_common.proto import flight_pb2 as flight
+from wattdb_common.proto import flight_sql_pb2 as sql
+from wattdb_master.connections import metadata
+from wattdb_master.connections.arrow_stream import encode_batch, encode_schema
+from wattdb_master.connections.commands import unwrap, wrap
+from wattdb_master.connections.connection import Connection, Prepared, checked_sql
+
+_UNKNOWN = -1
+
+
+def get_flight_info(
+    connection: Connection, call: grpc.ServicerContext, descriptor: flight.FlightDescriptor
+) -> flight.FlightInfo:
+    info = flight.FlightInfo(total_records=_UNKNOWN, total_bytes=_UNKNOWN, ordered=True)
+    info.flight_descriptor.CopyFrom(descriptor)
+    command = unwrap(descriptor.cmd)
+    if statement := _statement(connection, command):
+        with connection.session(call) as session:
+            result = session.execute(statement.sql, statement.parameters)
+        schema = result.schema
+        ticket = wrap(sql.TicketStatementQuery(statement_handle=connection.keep(result)))
+        info.app_metadata = str(result.query_id).encode()
+        if result.changed_rows is not None:
+            # ADBC reports this as the cursor's rowcount.
+            info.total_records = result.changed_rows
+    else:
+        schema, ticket = metadata.schema_of(command), descriptor.cmd
+    info.schema = schema.serialize().to_pybytes()
+    info.endpoint.add().ticket.ticket = ticket
+    return info
+
+
+def get_schema(
+    connection: Connection, call: grpc.ServicerContext, descriptor: flight.FlightDescriptor
+) -> flight.SchemaResult:
+    command = unwrap(descriptor.cmd)
+    if statement := _statement(connection, command):
+        with connection.session(call) as session:
+            schema = session.describe(statement.sql).schema
+    else:
+        schema = metadata.schema_of(command)
+    return flight.SchemaResult(schema=schema.serialize().to_pybytes())
+
+
+def do_get(
+    connection: Connection, call: grpc.ServicerContext, ticket: flight.Ticket
+) -> Iterator[bytes]:
+    """Each message is made only when gRPC has sent the last, so a slow client slows its query."""
+    command = unwrap(ticket.ticket)
+    if isinstance(command, sql.TicketStatementQuery):
+        schema, batches = connection.fetch(command.statement_handle, call)
+    else:
+        with connection.session(call) as session:
+            table: pa.Table = metadata.answer(command, session)
+        schema, batches = table.schema, table.to_batches(max_chunksize=1000)
+    yield encode_schema(schema)
+    for batch in batches:
+        yield from encode_batch(batch)
+
+
+def _statement(connection: Connection, command: Message) -> Prepared | None:
+    match command:
+        case sql.CommandStatementQuery():
+            connection.check_transaction(command.transaction_id)
+            return Prepared(checked_sql(command.query))
+        case sql.CommandPreparedStatementQuery():
+            return connection.prepared(command.prepared_statement_handle)
+    return None
