@@ -8,7 +8,6 @@ import math
 from collections.abc import Iterable
 
 from wattdb_common.profiles import Profile
-from wattdb_master.energy.controls import Controls
 from wattdb_master.energy.lifecycle import Lifecycle
 from wattdb_master.energy.messages import Role, State
 from wattdb_master.energy.node import Node
@@ -29,18 +28,16 @@ class EnergyController:
     def __init__(
         self,
         policies: dict[Role, Policy],
-        controls: Controls,
         master: Profile,
         lifecycle: Lifecycle,
         scheduler: Scheduler,
     ) -> None:
         self.week_offset_s = 0.0
         self._policies = policies
-        self._controls = controls
         self._lifecycle = lifecycle
         self._scheduler = scheduler
         self._nodes = lifecycle.nodes
-        self._cap = PowerCap(controls.power_cap_w, master, lifecycle.nodes)
+        self._cap = PowerCap(master, lifecycle.nodes)
         self._review_s = math.inf
         self._needed: set[Node] = set()
         self._exceptions: list[Node] = []
@@ -50,6 +47,7 @@ class EnergyController:
         self._review_s = math.inf
         self._needed.clear()
         if nodes_changed:
+            self._cap.limit_w = self._lifecycle.controls.power_cap_w or math.inf
             nodes = self._nodes.values()
             self._exceptions = [n for n in nodes if n.pin != "auto" or n.state is State.DOWN]
         for job in list(self._scheduler.parked.values()):
@@ -153,7 +151,7 @@ class EnergyController:
 
     def _resize(self, pool: Pool, decision: Decision, now: float) -> None:
         self._review_by(decision.review_s)
-        minimum = self._minimum(pool.role, now) if self._controls.minimum_awake else 0
+        minimum = self._minimum(pool.role, now)
         running = len(pool.serving)
         for node in pool.coming(now) if pool.waking else ():
             running += 1
@@ -193,7 +191,7 @@ class EnergyController:
 
     def _minimum(self, role: Role, now: float) -> int:
         minimum = 0
-        for rule in self._controls.minimum_awake:
+        for rule in self._lifecycle.controls.minimum_awake:
             if rule.role == role:
                 applies, change_s = rule.at(now + self.week_offset_s)
                 self._review_by(now + max(change_s, 0.001))

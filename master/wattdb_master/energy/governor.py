@@ -28,20 +28,24 @@ class Governor:
         """When to send `Tick`, unless another event comes first. Read it after every step."""
         self._commands: list[Command] = []
         self._lifecycle = Lifecycle(controls, first_epoch, self._commands)
-        policies: dict[messages.Role, Policy] = {
-            role: Guarded(policy(), self._commands) for role in self._lifecycle.pools
-        }
-        self._scheduler = Scheduler(policies, controls, self._lifecycle, self._commands)
+        self._policies = self._make_policies(policy)
+        self._scheduler = Scheduler(self._policies, self._lifecycle, self._commands)
         self._controller = EnergyController(
-            policies, controls, master, self._lifecycle, self._scheduler
+            self._policies, master, self._lifecycle, self._scheduler
         )
-        self._policy = policies["storage"]
         self._review_s = math.inf
         self._reviewed_s = -math.inf
 
     @property
     def nodes(self) -> Mapping[str, Node]:
         return self._lifecycle.nodes
+
+    def configure(self, controls: Controls, policy: PolicyFactory | None, now: float) -> None:
+        """Change the controls. A policy, even the same, starts afresh with full wear budgets."""
+        if policy:
+            self._policies.update(self._make_policies(policy))
+        self._lifecycle.configure(controls, refill=policy is not None, now=now)
+        self.next_tick_s = now
 
     def step(self, event: Event, now: float) -> list[Command]:
         scheduler = self._scheduler
@@ -76,6 +80,9 @@ class Governor:
         self._commands.clear()
         return commands
 
+    def _make_policies(self, policy: PolicyFactory) -> dict[messages.Role, Policy]:
+        return {role: Guarded(policy(), self._commands) for role in self._lifecycle.pools}
+
     def _hear_of(self, node: Node, event: Event, now: float) -> None:
         lifecycle = self._lifecycle
         match event:
@@ -98,7 +105,7 @@ class Governor:
 
     def _react(self, now: float) -> None:
         """The work has changed: have the policy look at it, but not for every query."""
-        review_s = self._reviewed_s + self._policy.react_s
+        review_s = self._reviewed_s + self._policies["storage"].react_s
         if review_s < self._review_s:
             self._review_s = review_s
 

@@ -41,7 +41,7 @@ class Lifecycle:
         self.pools: dict[Role, Pool] = {role: Pool(role) for role in ("storage", "processing")}
         self.changed = False
         """Set whenever a node joins, leaves, is pinned or changes state."""
-        self._controls = controls
+        self.controls = controls
         self._commands = commands
         self._epoch = first_epoch
         self._joined = 0
@@ -52,11 +52,19 @@ class Lifecycle:
         times_s = (min(node.deadline_s, node.repeat_s) for node in self._timed.values())
         return min(times_s, default=math.inf)
 
+    def configure(self, controls: Controls, refill: bool, now: float) -> None:
+        before, self.controls = self.controls, controls
+        for node in self.nodes.values():
+            wakes_per_hour = controls.wakes_per_hour_of(node.spec)
+            if refill or wakes_per_hour != before.wakes_per_hour_of(node.spec):
+                node.wear = WearBudget(wakes_per_hour, now)
+        self.changed = True
+
     def join(self, spec: NodeSpec, now: float) -> None:
         node = self.nodes.get(spec.name)
         if node is None:
             self._joined += 1
-            wear = WearBudget(self._controls.wakes_per_hour_of(spec), now)
+            wear = WearBudget(self.controls.wakes_per_hour_of(spec), now)
             node = self.nodes[spec.name] = Node(spec, self._joined, wear, now)
             self._new_epoch(node)
             self._enter(node, State.WAKING, "joined the cluster", now, within_s=PROBE_S)
@@ -65,7 +73,7 @@ class Lifecycle:
             if spec.profile != node.spec.profile:
                 node.wake_s = spec.profile.wake_s
             if spec.spinning_disk != node.spec.spinning_disk:
-                node.wear = WearBudget(self._controls.wakes_per_hour_of(spec), now)
+                node.wear = WearBudget(self.controls.wakes_per_hour_of(spec), now)
             node.describe(spec)
             self._file(node, now)
         if node.state is not State.SUSPENDING:

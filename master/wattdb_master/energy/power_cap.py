@@ -14,8 +14,8 @@ _LEAVING = (State.DRAINING, State.SUSPENDING)
 class PowerCap:
     """A node that is down counts as stopped, so that another can take its place."""
 
-    def __init__(self, limit_w: float | None, master: Profile, nodes: Mapping[str, Node]) -> None:
-        self.limit_w = limit_w or math.inf
+    def __init__(self, master: Profile, nodes: Mapping[str, Node]) -> None:
+        self.limit_w = math.inf
         self._base_w = master.peak_w + master.switch_w
         self._nodes = nodes
 

@@ -4,8 +4,9 @@ import math
 from collections.abc import Collection, Iterable
 
 from wattdb_master.energy.lifecycle import Lifecycle
-from wattdb_master.energy.messages import State
+from wattdb_master.energy.messages import Role, State
 from wattdb_master.energy.node import Node
+from wattdb_master.energy.policies.base import Policy
 from wattdb_master.energy.pool import Pool
 from wattdb_master.scheduler.job import Job
 
@@ -19,11 +20,11 @@ Choice = tuple[list[Node], list[Node]]
 
 
 class Placer:
-    def __init__(self, lifecycle: Lifecycle, frugal: bool) -> None:
+    def __init__(self, lifecycle: Lifecycle, policies: dict[Role, Policy]) -> None:
         self._nodes = lifecycle.nodes
         self._storage = lifecycle.pools["storage"]
         self._processing = lifecycle.pools["processing"]
-        self._frugal = frugal
+        self._policies = policies
 
     def usable(self, holders: frozenset[str], pool: Pool) -> list[Node]:
         """The awake holders. One that is pinned asleep serves only if no other could."""
@@ -142,7 +143,8 @@ class Placer:
         """Add idle nodes, up to a fair share of them. Spreading saves time but costs joules."""
         run_s = work_s * pool.slowdown / nodes[0].cores
         width = min(run_s / PART_S_MIN, len(pool.serving) / (others + 1))
-        if self._frugal and job.deadline_s is not None and not nodes[0].wakes_instantly:
+        frugal = self._policies[pool.role].frugal
+        if frugal and job.deadline_s is not None and not nodes[0].wakes_instantly:
             width = min(width, math.ceil(run_s / max(0.7 * (job.deadline_s - now), PART_S_MIN)))
         needs = job.demand.needs
         # Heartbeats lag, so a lone query does not shun a node for load that may be over.

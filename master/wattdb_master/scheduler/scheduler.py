@@ -2,7 +2,6 @@
 
 import math
 
-from wattdb_master.energy.controls import Controls
 from wattdb_master.energy.lifecycle import Lifecycle
 from wattdb_master.energy.messages import Command, Demand, Grant, Needs, Refuse, Role, State
 from wattdb_master.energy.node import Node
@@ -25,7 +24,6 @@ class Scheduler:
     def __init__(
         self,
         policies: dict[Role, Policy],
-        controls: Controls,
         lifecycle: Lifecycle,
         commands: list[Command],
     ) -> None:
@@ -36,13 +34,12 @@ class Scheduler:
         """A lone query that waits for more nodes to wake, because it will be faster on them."""
         self.widening_until_s = math.inf
         self._policies = policies
-        self._default_target_s = controls.latency_target_s
         self._lifecycle = lifecycle
         self._storage = lifecycle.pools["storage"]
         self._processing = lifecycle.pools["processing"]
         self._commands = commands
         self._costs = Costs()
-        self._placer = Placer(lifecycle, policies["storage"].frugal)
+        self._placer = Placer(lifecycle, policies)
         self._running = Running(lifecycle)
         self._queue = Queue()
         self._jobs: dict[int, Job] = {}
@@ -61,7 +58,7 @@ class Scheduler:
             return
         target_s = demand.latency_target_s
         if target_s is None:
-            target_s = self._default_target_s
+            target_s = self._lifecycle.controls.latency_target_s
         job = self._jobs[id] = Job(id, demand, self._costs.expect_s(demand), target_s, now)
         job.turn_s = turn_s(job, job.work_s / self._cores)
         storage_s = job.work_s
