@@ -5,7 +5,7 @@ DEV := .venv-test
 .PHONY: run test test-system proto
 
 run: $(RUN)/installed
-	$(RUN)/bin/wattdb bench energy --report energy.html
+	$(RUN)/bin/wattdb bench energy
 
 test: $(DEV)/installed
 	$(DEV)/bin/ruff check

@@ -16,9 +16,10 @@ Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 LOOPBACK = "127.0.0.1"
 MEMORY_BYTES_MIN = 128_000_000
+PACE_CORES_MIN = 0.02
 
 _PORT = {"ge": 0, "le": 65535}
-_SECRET: dict[str, Any] = {"min_length": 16, "pattern": r"^[!-~]+$"}
+_SECRET: dict[str, Any] = {"min_length": 16, "pattern": r"^[A-Za-z0-9_.+/=-]+$"}
 
 
 def _default_memory_bytes() -> int:
@@ -90,7 +91,7 @@ class NodeConfig:
     wake_port: int = field(default=0, metadata=_PORT)
     """The UDP port on which the node's network card hears Wake-on-LAN."""
     profile: str | None = None
-    pace_cores: float | None = field(default=None, metadata={"ge": 0.02})
+    pace_cores: float | None = field(default=None, metadata={"ge": PACE_CORES_MIN})
     link_mbit: float | None = field(default=None, metadata={"gt": 0})
     """None asks the network interface."""
     spinning_disk: bool | None = None

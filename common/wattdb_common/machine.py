@@ -1,11 +1,11 @@
-"""What this machine, or the container on it, has to offer."""
+"""What this machine has to offer."""
 
-import psutil
+import os
 
 
 def usable_cores() -> int:
-    return psutil.cpu_count() or 1
+    return os.cpu_count() or 1
 
 
 def usable_memory_bytes() -> int:
-    return psutil.virtual_memory().total
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!wattdb_common/proto/control.proto\x12\x0ewattdb.control\"t\n\x0bNodeMessage\x12\x34\n\x0cregistration\x18\x01 \x01(\x0b\x32\x1c.wattdb.control.RegistrationH\x00\x12$\n\x04load\x18\x02 \x01(\x0b\x32\x14.wattdb.control.LoadH\x00\x42\t\n\x07\x63ontent\"\xdd\x02\n\x0cRegistration\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x12\n\ncluster_id\x18\x03 \x01(\t\x12\x0f\n\x07\x64isk_id\x18\x04 \x01(\t\x12\x16\n\x0e\x64uckdb_version\x18\x05 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x06 \x01(\t\x12\x14\n\x0cwake_address\x18\x07 \x01(\t\x12\x0b\n\x03mac\x18\x08 \x01(\x0c\x12\x0f\n\x07profile\x18\t \x01(\t\x12\x0f\n\x07threads\x18\n \x01(\r\x12\r\n\x05\x63ores\x18\x0b \x01(\x01\x12\x1a\n\x12memory_limit_bytes\x18\x0c \x01(\x04\x12\x12\n\ndisk_bytes\x18\r \x01(\x04\x12\x15\n\rspinning_disk\x18\x0e \x01(\x08\x12\x16\n\tlink_mbit\x18\x0f \x01(\x01H\x00\x88\x01\x01\x12\"\n\x04load\x18\x10 \x01(\x0b\x32\x14.wattdb.control.LoadB\x0c\n\n_link_mbit\"A\n\x07Welcome\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12\x0e\n\x06wake_s\x18\x02 \x01(\x01\x12\x12\n\npowers_off\x18\x03 \x01(\x08\"\x96\x01\n\x04Load\x12\x0b\n\x03pid\x18\x01 \x01(\r\x12\x0f\n\x07\x62oot_id\x18\x02 \x01(\t\x12\r\n\x05\x63pu_s\x18\x03 \x01(\x01\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\x04\x12\x17\n\x0f\x64isk_free_bytes\x18\x05 \x01(\x04\x12\x1d\n\x10\x62uffer_hit_ratio\x18\x06 \x01(\x01H\x00\x88\x01\x01\x42\x13\n\x11_buffer_hit_ratio\"+\n\x0cProbeRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\"-\n\x0eSuspendRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\x32P\n\nMembership\x12\x42\n\x06\x41ttend\x12\x1b.wattdb.control.NodeMessage\x1a\x17.wattdb.control.Welcome(\x01\x30\x01\x32\x85\x01\n\x05\x41gent\x12;\n\x05Probe\x12\x1c.wattdb.control.ProbeRequest\x1a\x14.wattdb.control.Load\x12?\n\x07Suspend\x12\x1e.wattdb.control.SuspendRequest\x1a\x14.wattdb.control.Loadb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!wattdb_common/proto/control.proto\x12\x0ewattdb.control\"t\n\x0bNodeMessage\x12\x34\n\x0cregistration\x18\x01 \x01(\x0b\x32\x1c.wattdb.control.RegistrationH\x00\x12$\n\x04load\x18\x02 \x01(\x0b\x32\x14.wattdb.control.LoadH\x00\x42\t\n\x07\x63ontent\"\xf6\x02\n\x0cRegistration\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x12\n\ncluster_id\x18\x03 \x01(\t\x12\x0f\n\x07\x64isk_id\x18\x04 \x01(\t\x12\x16\n\x0e\x64uckdb_version\x18\x05 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x06 \x01(\t\x12\x14\n\x0cwake_address\x18\x07 \x01(\t\x12\x0b\n\x03mac\x18\x08 \x01(\x0c\x12(\n\x07profile\x18\t \x01(\x0b\x32\x17.wattdb.control.Profile\x12\x0f\n\x07threads\x18\n \x01(\r\x12\r\n\x05\x63ores\x18\x0b \x01(\x01\x12\x1a\n\x12memory_limit_bytes\x18\x0c \x01(\x04\x12\x12\n\ndisk_bytes\x18\r \x01(\x04\x12\x15\n\rspinning_disk\x18\x0e \x01(\x08\x12\x16\n\tlink_mbit\x18\x0f \x01(\x01H\x00\x88\x01\x01\x12\"\n\x04load\x18\x10 \x01(\x0b\x32\x14.wattdb.control.LoadB\x0c\n\n_link_mbit\"\x92\x01\n\x07Profile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06idle_w\x18\x02 \x01(\x01\x12\x0e\n\x06peak_w\x18\x03 \x01(\x01\x12\x10\n\x08\x61sleep_w\x18\x04 \x01(\x01\x12\x0e\n\x06wake_s\x18\x05 \x01(\x01\x12\x11\n\tsuspend_s\x18\x06 \x01(\x01\x12\x10\n\x08switch_w\x18\x07 \x01(\x01\x12\x12\n\npowers_off\x18\x08 \x01(\x08\"A\n\x07Welcome\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12\x0e\n\x06wake_s\x18\x02 \x01(\x01\x12\x12\n\npowers_off\x18\x03 \x01(\x08\"\xa3\x01\n\x04Load\x12\x0b\n\x03pid\x18\x01 \x01(\r\x12\x0f\n\x07\x62oot_id\x18\x02 \x01(\t\x12\r\n\x05\x63pu_s\x18\x03 \x01(\x01\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\x04\x12\x17\n\x0f\x64isk_free_bytes\x18\x05 \x01(\x04\x12\x1d\n\x10\x62uffer_hit_ratio\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x0b\n\x03\x63pu\x18\x07 \x01(\x01\x42\x13\n\x11_buffer_hit_ratio\"+\n\x0cProbeRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\"-\n\x0eSuspendRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\x32P\n\nMembership\x12\x42\n\x06\x41ttend\x12\x1b.wattdb.control.NodeMessage\x1a\x17.wattdb.control.Welcome(\x01\x30\x01\x32\x85\x01\n\x05\x41gent\x12;\n\x05Probe\x12\x1c.wattdb.control.ProbeRequest\x1a\x14.wattdb.control.Load\x12?\n\x07Suspend\x12\x1e.wattdb.control.SuspendRequest\x1a\x14.wattdb.control.Loadb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,17 +34,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_NODEMESSAGE']._serialized_start=53
   _globals['_NODEMESSAGE']._serialized_end=169
   _globals['_REGISTRATION']._serialized_start=172
-  _globals['_REGISTRATION']._serialized_end=521
-  _globals['_WELCOME']._serialized_start=523
-  _globals['_WELCOME']._serialized_end=588
-  _globals['_LOAD']._serialized_start=591
-  _globals['_LOAD']._serialized_end=741
-  _globals['_PROBEREQUEST']._serialized_start=743
-  _globals['_PROBEREQUEST']._serialized_end=786
-  _globals['_SUSPENDREQUEST']._serialized_start=788
-  _globals['_SUSPENDREQUEST']._serialized_end=833
-  _globals['_MEMBERSHIP']._serialized_start=835
-  _globals['_MEMBERSHIP']._serialized_end=915
-  _globals['_AGENT']._serialized_start=918
-  _globals['_AGENT']._serialized_end=1051
+  _globals['_REGISTRATION']._serialized_end=546
+  _globals['_PROFILE']._serialized_start=549
+  _globals['_PROFILE']._serialized_end=695
+  _globals['_WELCOME']._serialized_start=697
+  _globals['_WELCOME']._serialized_end=762
+  _globals['_LOAD']._serialized_start=765
+  _globals['_LOAD']._serialized_end=928
+  _globals['_PROBEREQUEST']._serialized_start=930
+  _globals['_PROBEREQUEST']._serialized_end=973
+  _globals['_SUSPENDREQUEST']._serialized_start=975
+  _globals['_SUSPENDREQUEST']._serialized_end=1020
+  _globals['_MEMBERSHIP']._serialized_start=1022
+  _globals['_MEMBERSHIP']._serialized_end=1102
+  _globals['_AGENT']._serialized_start=1105
+  _globals['_AGENT']._serialized_end=1238
 # @@protoc_insertion_point(module_scope)

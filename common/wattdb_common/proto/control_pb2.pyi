@@ -39,7 +39,7 @@ class Registration(_message.Message):
     address: str
     wake_address: str
     mac: bytes
-    profile: str
+    profile: Profile
     threads: int
     cores: float
     memory_limit_bytes: int
@@ -47,7 +47,27 @@ class Registration(_message.Message):
     spinning_disk: bool
     link_mbit: float
     load: Load
-    def __init__(self, name: _Optional[str] = ..., role: _Optional[str] = ..., cluster_id: _Optional[str] = ..., disk_id: _Optional[str] = ..., duckdb_version: _Optional[str] = ..., address: _Optional[str] = ..., wake_address: _Optional[str] = ..., mac: _Optional[bytes] = ..., profile: _Optional[str] = ..., threads: _Optional[int] = ..., cores: _Optional[float] = ..., memory_limit_bytes: _Optional[int] = ..., disk_bytes: _Optional[int] = ..., spinning_disk: _Optional[bool] = ..., link_mbit: _Optional[float] = ..., load: _Optional[_Union[Load, _Mapping]] = ...) -> None: ...
+    def __init__(self, name: _Optional[str] = ..., role: _Optional[str] = ..., cluster_id: _Optional[str] = ..., disk_id: _Optional[str] = ..., duckdb_version: _Optional[str] = ..., address: _Optional[str] = ..., wake_address: _Optional[str] = ..., mac: _Optional[bytes] = ..., profile: _Optional[_Union[Profile, _Mapping]] = ..., threads: _Optional[int] = ..., cores: _Optional[float] = ..., memory_limit_bytes: _Optional[int] = ..., disk_bytes: _Optional[int] = ..., spinning_disk: _Optional[bool] = ..., link_mbit: _Optional[float] = ..., load: _Optional[_Union[Load, _Mapping]] = ...) -> None: ...
+
+class Profile(_message.Message):
+    __slots__ = ("name", "idle_w", "peak_w", "asleep_w", "wake_s", "suspend_s", "switch_w", "powers_off")
+    NAME_FIELD_NUMBER: _ClassVar[int]
+    IDLE_W_FIELD_NUMBER: _ClassVar[int]
+    PEAK_W_FIELD_NUMBER: _ClassVar[int]
+    ASLEEP_W_FIELD_NUMBER: _ClassVar[int]
+    WAKE_S_FIELD_NUMBER: _ClassVar[int]
+    SUSPEND_S_FIELD_NUMBER: _ClassVar[int]
+    SWITCH_W_FIELD_NUMBER: _ClassVar[int]
+    POWERS_OFF_FIELD_NUMBER: _ClassVar[int]
+    name: str
+    idle_w: float
+    peak_w: float
+    asleep_w: float
+    wake_s: float
+    suspend_s: float
+    switch_w: float
+    powers_off: bool
+    def __init__(self, name: _Optional[str] = ..., idle_w: _Optional[float] = ..., peak_w: _Optional[float] = ..., asleep_w: _Optional[float] = ..., wake_s: _Optional[float] = ..., suspend_s: _Optional[float] = ..., switch_w: _Optional[float] = ..., powers_off: _Optional[bool] = ...) -> None: ...
 
 class Welcome(_message.Message):
     __slots__ = ("cluster_id", "wake_s", "powers_off")
@@ -60,20 +80,22 @@ class Welcome(_message.Message):
     def __init__(self, cluster_id: _Optional[str] = ..., wake_s: _Optional[float] = ..., powers_off: _Optional[bool] = ...) -> None: ...
 
 class Load(_message.Message):
-    __slots__ = ("pid", "boot_id", "cpu_s", "memory_bytes", "disk_free_bytes", "buffer_hit_ratio")
+    __slots__ = ("pid", "boot_id", "cpu_s", "memory_bytes", "disk_free_bytes", "buffer_hit_ratio", "cpu")
     PID_FIELD_NUMBER: _ClassVar[int]
     BOOT_ID_FIELD_NUMBER: _ClassVar[int]
     CPU_S_FIELD_NUMBER: _ClassVar[int]
     MEMORY_BYTES_FIELD_NUMBER: _ClassVar[int]
     DISK_FREE_BYTES_FIELD_NUMBER: _ClassVar[int]
     BUFFER_HIT_RATIO_FIELD_NUMBER: _ClassVar[int]
+    CPU_FIELD_NUMBER: _ClassVar[int]
     pid: int
     boot_id: str
     cpu_s: float
     memory_bytes: int
     disk_free_bytes: int
     buffer_hit_ratio: float
-    def __init__(self, pid: _Optional[int] = ..., boot_id: _Optional[str] = ..., cpu_s: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., disk_free_bytes: _Optional[int] = ..., buffer_hit_ratio: _Optional[float] = ...) -> None: ...
+    cpu: float
+    def __init__(self, pid: _Optional[int] = ..., boot_id: _Optional[str] = ..., cpu_s: _Optional[float] = ..., memory_bytes: _Optional[int] = ..., disk_free_bytes: _Optional[int] = ..., buffer_hit_ratio: _Optional[float] = ..., cpu: _Optional[float] = ...) -> None: ...
 
 class ProbeRequest(_message.Message):
     __slots__ = ("name", "epoch")

@@ -1,0 +1,3 @@
+from wattdb.cli import main
+
+main()

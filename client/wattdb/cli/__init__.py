@@ -1,0 +1,75 @@
+"""The `wattdb` command. Only the module of the command that is run gets imported."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+import typer
+
+from wattdb_common.errors import WattError
+from wattdb_common.imports import hide_data_frames
+from wattdb_common.launch import print_error
+
+# Each module has `app`, a typer.Typer with one command, or with several for a group.
+COMMANDS = {
+    "up": ("wattdb.cli.up", "Start a local cluster, or start a stored one again."),
+    "down": ("wattdb.cli.down", "Stop a local cluster. Its data stays."),
+    "url": ("wattdb.cli.url", "Print the cluster's URL, with its token."),
+    "status": ("wattdb.cli.status", "Show each node's state, load and power."),
+    "node": ("wattdb.cli.node", "Wake, suspend or remove a node."),
+    "serve": ("wattdb.cli.serve", "Run a master, a storage node or a processing node."),
+}
+
+
+def main() -> NoReturn:
+    hide_data_frames()
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    arguments = sys.argv[1:] or ["--help"]
+    if arguments[0] in COMMANDS:
+        name, *arguments = arguments
+        app, program = import_module(COMMANDS[name][0]).app, f"wattdb {name}"
+    else:
+        app, program = _overview(), "wattdb"
+    sys.exit(_run(app, program, arguments))
+
+
+def _run(app: typer.Typer, program: str, arguments: list[str]) -> int:
+    app._add_completion = False
+    try:
+        status = typer.main.get_command(app).main(
+            arguments, program, standalone_mode=False, help_option_names=["-h", "--help"]
+        )
+    except typer.TyperException as error:
+        # A group that is given no command has printed its help, and has nothing to add.
+        if message := error.format_message():
+            print_error(f"{message.rstrip('.')} (see `{program} --help`)")
+        return error.exit_code
+    except typer.Abort:
+        return 130
+    except WattError as error:
+        print_error(error)
+        return 1
+    except OSError as error:
+        print_error(f"{error.filename}: {error.strerror}" if error.filename else error)
+        return 1
+    return status if isinstance(status, int) else 0
+
+
+def _overview() -> typer.Typer:
+    app = typer.Typer()
+
+    @app.callback(invoke_without_command=True)
+    def wattdb(
+        version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    ) -> None:
+        """A distributed SQL database whose power draw follows its load."""
+        if version:
+            from importlib import metadata
+
+            print("WattDB", metadata.version("wattdb"))
+            raise typer.Exit
+
+    for name, (_, summary) in COMMANDS.items():
+        app.command(name, help=summary)(lambda: None)
+    return app

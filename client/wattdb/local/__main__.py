@@ -1,0 +1,3 @@
+from wattdb.local.supervisor import run_detached
+
+run_detached()

@@ -1,0 +1,1 @@
+"""What storage and processing nodes share: the agent that answers the master, and the card."""

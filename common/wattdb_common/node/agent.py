@@ -1,0 +1,189 @@
+"""The part of a node that answers to the master: it registers, reports load, and suspends."""
+
+import logging
+import os
+import socket
+import threading
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+
+import duckdb
+import grpc
+import psutil
+
+from wattdb_common.addresses import join_address, split_address
+from wattdb_common.config import NodeConfig
+from wattdb_common.cpu_gauge import CpuGauge
+from wattdb_common.errors import (
+    CancelledError,
+    ConflictError,
+    NotFoundError,
+    UnavailableError,
+    WattError,
+)
+from wattdb_common.node import hardware
+from wattdb_common.node.card_link import CardLink
+from wattdb_common.node.identity import Identity
+from wattdb_common.profiles import load_profile
+from wattdb_common.proto import control_pb2, control_pb2_grpc
+from wattdb_common.rpc import open_channel, watt_errors
+from wattdb_common.wake_on_lan import imitation_mac
+
+log = logging.getLogger(__name__)
+
+# Reports cost both ends CPU time, so an idle node only looks at its load, and seldom sends it.
+_BUSY_PERIOD_S = 0.5
+_IDLE_PERIOD_S = 1.0
+_IDLE_REPORT_S = 30.0
+_BUSY_CORES = 0.015
+_RETRY_S = 0.2
+
+
+class Agent(control_pb2_grpc.AgentServicer):
+    def __init__(
+        self,
+        config: NodeConfig,
+        identity: Identity,
+        card: CardLink,
+        buffer_hit_ratio: Callable[[], float | None],
+    ) -> None:
+        self._config = config
+        self._identity = identity
+        self._card = card
+        self._buffer_hit_ratio = buffer_hit_ratio
+        self._profile = asdict(load_profile(config.profile)) if config.profile else None
+        self._boot_id = os.urandom(8).hex()
+        self._process = psutil.Process()
+        self._gauge = CpuGauge(min(config.threads, config.pace_cores or config.threads))
+        self._lock = threading.Lock()
+        self._epoch = 0
+        self._suspending = False
+        self._suspend_answered = threading.Event()
+        self._visit_over = threading.Event()
+
+    def Probe(self, request: control_pb2.ProbeRequest, _: object) -> control_pb2.Load:
+        with self._lock:
+            self._check_name(request.name)
+            if self._suspending:
+                raise ConflictError("it is suspending")
+            self._epoch = max(self._epoch, request.epoch)
+        return self._load()
+
+    def Suspend(
+        self, request: control_pb2.SuspendRequest, context: grpc.ServicerContext
+    ) -> control_pb2.Load:
+        with self._lock:
+            self._check_name(request.name)
+            if not 0 < self._epoch <= request.epoch:
+                raise ConflictError("it has restarted or been probed since it was told to suspend")
+            first_request, self._suspending = not self._suspending, True
+        if first_request and not context.add_callback(self._leave_to_suspend):
+            self._leave_to_suspend()
+        return self._load()
+
+    def run(self, port: int) -> None:
+        """Attend the master, across sleeps and its restarts. Raises if it refuses this node."""
+        while True:
+            self._visit_over = threading.Event()
+            if self._suspend_answered.is_set():
+                self._card.suspend()
+                with self._lock:
+                    self._suspend_answered.clear()
+                    self._suspending = False
+            elif not self._attend(port, self._visit_over):
+                self._suspend_answered.wait(_RETRY_S)
+
+    def _check_name(self, name: str) -> None:
+        if name != self._config.name:
+            raise NotFoundError(f"{self._config.name} now has the address of {name}")
+
+    def _leave_to_suspend(self) -> None:
+        self._suspend_answered.set()
+        self._visit_over.set()
+
+    def _attend(self, port: int, over: threading.Event) -> bool:
+        """One visit, on a new connection, for none outlives a sleep. False if it was cut short."""
+        master = self._config.master
+        try:
+            with open_channel(master, self._config.token) as channel, watt_errors("the master"):
+                stub = control_pb2_grpc.MembershipStub(channel)
+                call = stub.Attend(self._messages(self._registration(port), over))
+                call.add_callback(over.set)
+                welcome = next(call, None)
+                if welcome is not None:
+                    self._identity.join(welcome.cluster_id)
+                    self._card.report_profile(welcome.wake_s, welcome.powers_off)
+                    over.wait()
+                if call.done():
+                    call.result()
+        except (UnavailableError, CancelledError, OSError) as error:
+            log.debug("no master at %s: %s", master, error)
+        except WattError as error:
+            # An error of no particular kind is the master's own trouble, and no verdict on us.
+            if type(error) is not WattError:
+                raise
+            log.warning("%s", error)
+        finally:
+            over.set()
+        return self._suspend_answered.is_set()
+
+    def _messages(
+        self, registration: control_pb2.Registration, over: threading.Event
+    ) -> Iterator[control_pb2.NodeMessage]:
+        yield control_pb2.NodeMessage(registration=registration)
+        reported_at, was_busy = time.monotonic(), False
+        while not over.wait(_BUSY_PERIOD_S if was_busy else _IDLE_PERIOD_S):
+            self._gauge.sample()
+            busy = self._gauge.share * self._gauge.cores > _BUSY_CORES
+            if busy or was_busy or time.monotonic() - reported_at >= _IDLE_REPORT_S:
+                reported_at = time.monotonic()
+                yield control_pb2.NodeMessage(load=self._load())
+            was_busy = busy
+
+    def _load(self) -> control_pb2.Load:
+        self._gauge.sample()
+        return control_pb2.Load(
+            pid=self._process.pid,
+            boot_id=self._boot_id,
+            cpu=self._gauge.share,
+            cpu_s=self._gauge.used_s,
+            memory_bytes=self._process.memory_info().rss,
+            disk_free_bytes=psutil.disk_usage(str(self._config.data_dir)).free,
+            buffer_hit_ratio=self._buffer_hit_ratio(),
+        )
+
+    def _registration(self, port: int) -> control_pb2.Registration:
+        config = self._config
+        host = _reachable_host(config)
+        spinning_disk = config.spinning_disk
+        if spinning_disk is None:
+            spinning_disk = hardware.is_on_spinning_disk(config.data_dir)
+        return control_pb2.Registration(
+            name=config.name,
+            role=config.role,
+            cluster_id=self._identity.cluster_id,
+            disk_id=self._identity.disk_id,
+            duckdb_version=duckdb.__version__,
+            address=join_address(host, port),
+            wake_address=join_address(host, config.wake_port),
+            mac=imitation_mac(config.token, config.name),
+            profile=self._profile,
+            threads=config.threads,
+            cores=self._gauge.cores,
+            memory_limit_bytes=config.memory_bytes,
+            disk_bytes=psutil.disk_usage(str(config.data_dir)).total,
+            spinning_disk=spinning_disk,
+            link_mbit=config.link_mbit or hardware.link_mbit(host),
+            load=self._load(),
+        )
+
+
+def _reachable_host(config: NodeConfig) -> str:
+    """The host that the node listens on or, if that is all of them, the one facing the master."""
+    if config.host not in ("0.0.0.0", "::"):
+        return config.host
+    family, *_, master = socket.getaddrinfo(*split_address(config.master))[0]
+    with socket.socket(family, socket.SOCK_DGRAM) as route:
+        route.connect(master)
+        return str(route.getsockname()[0])

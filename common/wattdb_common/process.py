@@ -1,0 +1,59 @@
+"""What the master's and the nodes' processes do first and last."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import NoReturn
+
+from wattdb_common.errors import WattError
+from wattdb_common.imports import hide_data_frames
+from wattdb_common.launch import EXIT_REFUSED, print_error
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def run_process(serve: Callable[[], None]) -> NoReturn:
+    """Run `serve` until it fails, or until a signal raises KeyboardInterrupt in it."""
+    hide_data_frames()
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    status = 0
+    try:
+        interrupt_on_stop_signals()
+        serve()
+    except KeyboardInterrupt:
+        pass
+    except WattError as error:
+        print_error(error)
+        status = EXIT_REFUSED
+    except Exception:
+        logging.exception("stopped by an unexpected error")
+        status = 1
+    sys.stdout.flush()
+    # A normal exit would wait for the threads of calls still running.
+    os._exit(status)
+
+
+def interrupt_on_stop_signals() -> None:
+    """The first signal raises KeyboardInterrupt. Later ones leave the cleaning up in peace."""
+
+    def interrupt(*_: object) -> None:
+        for number in STOP_SIGNALS:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in STOP_SIGNALS:
+        # Under nohup, a hang-up is to be ignored.
+        if not (number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN):
+            signal.signal(number, interrupt)
+
+
+def stop_main_thread() -> None:
+    """Interrupt it even where it is blocked, and end the process if that does not stop it."""
+    main_thread = threading.main_thread().ident
+    assert main_thread is not None
+    signal.pthread_kill(main_thread, signal.SIGTERM)
+    threading.Event().wait(5)
+    os._exit(1)

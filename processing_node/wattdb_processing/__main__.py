@@ -1,0 +1,14 @@
+"""A processing node's process, as its network card starts it."""
+
+from wattdb_common.process import run_process
+
+
+def _serve() -> None:
+    # Only now, when `run_process` has said which libraries pyarrow may load.
+    from wattdb_common.node.process import serve_node
+    from wattdb_processing.node import ProcessingNode
+
+    serve_node(ProcessingNode)
+
+
+run_process(_serve)
