@@ -16,6 +16,8 @@ COMMANDS = {
     "up": ("wattdb.cli.up", "Start a local cluster, or start a stored one again."),
     "down": ("wattdb.cli.down", "Stop a local cluster. Its data stays."),
     "url": ("wattdb.cli.url", "Print the cluster's URL, with its token."),
+    "sql": ("wattdb.cli.sql", "Run SQL, or open a shell."),
+    "load": ("wattdb.cli.load", "Load CSV, JSON or Parquet files into a table."),
     "status": ("wattdb.cli.status", "Show each node's state, load and power."),
     "node": ("wattdb.cli.node", "Wake, suspend or remove a node."),
     "serve": ("wattdb.cli.serve", "Run a master, a storage node or a processing node."),
