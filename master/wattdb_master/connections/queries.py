@@ -25,9 +25,9 @@ def get_flight_info(
     if statement := _statement(connection, command):
         with connection.session(call) as session:
             result = session.execute(statement.sql, statement.parameters)
-        schema = result.schema
+        # ADBC passes on nothing else of a FlightInfo that could name the row in sys.queries.
+        schema = result.schema.with_metadata({"wattdb.query_id": str(result.query_id)})
         ticket = wrap(sql.TicketStatementQuery(statement_handle=connection.keep(result)))
-        info.app_metadata = str(result.query_id).encode()
         if result.changed_rows is not None:
             # ADBC reports this as the cursor's rowcount.
             info.total_records = result.changed_rows

@@ -138,7 +138,7 @@ def _ingest(
     with connection.session(call) as session:
         try:
             count = session.ingest(
-                tuple(filter(None, (command.catalog, command.schema))) + (command.table,),
+                (*filter(None, (command.catalog, command.schema)), command.table),
                 pa.RecordBatchReader.from_batches(schema, remembering_failure()),
                 if_missing=_IF_MISSING[options.if_not_exist],
                 if_exists=_IF_EXISTS.get(options.if_exists, "fail"),

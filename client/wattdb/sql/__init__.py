@@ -1,0 +1,1 @@
+"""`wattdb sql`: running statements from the command line, a file or the shell."""
