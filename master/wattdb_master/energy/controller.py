@@ -73,10 +73,10 @@ class EnergyController:
                 self._scheduler.refuse_unreachable(job, holders, now)
                 return
             chosen.append(node)
-        if job.deadline_s is not None and all(node.state is State.ASLEEP for node in chosen):
+        if job.target_s is not None and all(node.state is State.ASLEEP for node in chosen):
             role = chosen[0].spec.role
             wake_s = max(node.wake_s for node in chosen)
-            wake_at_s = self._policies[role].wake_at_s(job, wake_s)
+            wake_at_s = self._policies[role].wake_at_s(job, wake_s, job.work_s / chosen[0].cores)
         if now < wake_at_s:
             self._review_by(wake_at_s)
             return

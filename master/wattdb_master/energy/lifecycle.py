@@ -38,7 +38,9 @@ COLD_S = 60.0
 class Lifecycle:
     def __init__(self, controls: Controls, first_epoch: int, commands: list[Command]) -> None:
         self.nodes: dict[str, Node] = {}
-        self.pools: dict[Role, Pool] = {role: Pool(role) for role in ("storage", "processing")}
+        self.pools: dict[Role, Pool] = {
+            role: Pool(role, controls.latency_target_s) for role in ("storage", "processing")
+        }
         self.changed = False
         """Set whenever a node joins, leaves, is pinned or changes state."""
         self.controls = controls
@@ -54,6 +56,8 @@ class Lifecycle:
 
     def configure(self, controls: Controls, refill: bool, now: float) -> None:
         before, self.controls = self.controls, controls
+        for pool in self.pools.values():
+            pool.target_s = controls.latency_target_s
         for node in self.nodes.values():
             wakes_per_hour = controls.wakes_per_hour_of(node.spec)
             if refill or wakes_per_hour != before.wakes_per_hour_of(node.spec):

@@ -19,8 +19,10 @@ class Pool:
     A node that is pinned asleep, or down, is in `nodes` alone.
     """
 
-    def __init__(self, role: Role) -> None:
+    def __init__(self, role: Role, target_s: float | None) -> None:
         self.role = role
+        self.target_s = target_s
+        """The cluster's latency target, for queries that state none."""
         self.nodes: dict[str, Node] = {}
         self.serving: dict[str, Node] = {}
         """Awake, and taking queries."""
@@ -53,7 +55,27 @@ class Pool:
 
     def wakeable(self, now: float) -> list[Node]:
         """The resting nodes, in the order in which they would be brought back."""
-        return sorted(self.resting.values(), key=lambda node: wake_order(node, now))
+        wanted = self.wanted()
+        return sorted(self.resting.values(), key=lambda n: (n not in wanted, wake_order(n, now)))
+
+    def wanted(self) -> set[Node]:
+        """The resting nodes that could serve a waiting query."""
+        if self.role == "processing":
+            return set(self.resting.values())
+        holders = set().union(*set().union(*{job.demand.needs for job in self.waiting}))
+        return {node for name, node in self.resting.items() if name in holders}
+
+    def running_work_s(self, horizon_s: float, now: float) -> float:
+        """The CPU seconds that running queries are expected to take within the horizon."""
+        total_s = 0.0
+        for node in self.serving.values():
+            speed, left_s = node.cores / self.slowdown, 0.0
+            for job in node.jobs.values():
+                if job.takes_slots:
+                    done_s = (now - job.started_s) * speed / max(node.load, 1.0)
+                    left_s += max(job.shares[node][1] - done_s, 0.2 * done_s)
+            total_s += min(left_s, speed * horizon_s)
+        return total_s
 
     def file(self, node: Node, now: float) -> None:
         """Index a node anew, after its state or pin has changed."""

@@ -10,7 +10,6 @@ UNTARGETED_PATIENCE_S = 30.0
 class Job:
     __slots__ = (
         "alone",
-        "deadline_s",
         "demand",
         "holds_memory",
         "id",
@@ -21,6 +20,7 @@ class Job:
         "started_s",
         "submitted_s",
         "takes_slots",
+        "target_s",
         "turn_s",
         "width",
         "work_s",
@@ -35,7 +35,7 @@ class Job:
         self.work_s = work_s
         """The CPU seconds that it is expected to take, run whole on one node."""
         self.submitted_s = now
-        self.deadline_s = None if target_s is None else now + target_s
+        self.target_s = target_s
         self.patience_s = UNTARGETED_PATIENCE_S if target_s is None else target_s
         self.turn_s = now
         """Its place in the queue."""

@@ -90,7 +90,7 @@ class Placer:
         if not nodes:
             return 1
         run_s = job.work_s * pool.slowdown / nodes[0].cores
-        if job.deadline_s is None:
+        if job.target_s is None:
             free = all(node.wakes_instantly for node in nodes)
             width = run_s / (5 * PART_S_MIN) if free else 1
         else:
@@ -144,8 +144,9 @@ class Placer:
         run_s = work_s * pool.slowdown / nodes[0].cores
         width = min(run_s / PART_S_MIN, len(pool.serving) / (others + 1))
         frugal = self._policies[pool.role].frugal
-        if frugal and job.deadline_s is not None and not nodes[0].wakes_instantly:
-            width = min(width, math.ceil(run_s / max(0.7 * (job.deadline_s - now), PART_S_MIN)))
+        if frugal and job.target_s is not None and not nodes[0].wakes_instantly:
+            left_s = job.submitted_s + job.target_s - now
+            width = min(width, math.ceil(run_s / max(0.7 * left_s, PART_S_MIN)))
         needs = job.demand.needs
         # Heartbeats lag, so a lone query does not shun a node for load that may be over.
         free = pool.idle if others else [*pool.idle, *pool.roomy.values()]

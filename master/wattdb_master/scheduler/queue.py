@@ -4,7 +4,7 @@ from bisect import bisect_left, insort
 
 from wattdb_master.scheduler.job import Job
 
-STRETCH = 20.0
+STRETCH = 100.0
 """A query is due once it has waited this many times its own run time, or its target is at stake."""
 
 

@@ -58,7 +58,7 @@ class Scheduler:
             return
         target_s = demand.latency_target_s
         if target_s is None:
-            target_s = self._lifecycle.controls.latency_target_s
+            target_s = self._storage.target_s
         job = self._jobs[id] = Job(id, demand, self._costs.expect_s(demand), target_s, now)
         job.turn_s = turn_s(job, job.work_s / self._cores)
         storage_s = job.work_s
@@ -83,7 +83,9 @@ class Scheduler:
             return
         job = self._jobs[id] = Job(id, Demand(needs, 0.0), 0.0, None, now)
         job.is_query = False
-        if not wake:
+        if wake:
+            self._policies["storage"].observe(job, 0.0, now)
+        else:
             self._background.add(id)
         if self._is_covered(job):
             self._start_hold(job, now)

@@ -40,10 +40,10 @@ class Policy:
         raise NotImplementedError(f"{type(self).__name__} has no decide(pool, now)")
 
     def observe(self, job: Job, work_s: float, now: float) -> None:
-        """A query has arrived, with `work_s` CPU seconds for this pool."""
+        """A query or a write has arrived, with `work_s` CPU seconds for this pool."""
 
-    def wake_at_s(self, job: Job, wake_s: float) -> float:
-        """When to start a wake of `wake_s` for a query with a target that no awake node serves."""
+    def wake_at_s(self, job: Job, wake_s: float, run_s: float) -> float:
+        """When to start a wake for a query that has a target, and no awake node to serve it."""
         return job.submitted_s
 
 

@@ -41,9 +41,10 @@ class Guarded(Policy):
         except Exception as error:
             self._warn(error, now)
 
-    def wake_at_s(self, job: Job, wake_s: float) -> float:
+    def wake_at_s(self, job: Job, wake_s: float, run_s: float) -> float:
         try:
-            return min(self._policy.wake_at_s(job, wake_s), job.submitted_s + job.patience_s)
+            wake_at_s = self._policy.wake_at_s(job, wake_s, run_s)
+            return min(wake_at_s, job.submitted_s + job.patience_s)
         except Exception as error:
             self._warn(error, job.submitted_s)
             return job.submitted_s
