@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
+from wattdb_bench.progress import step
 from wattdb_common.errors import WattError
 
 TABLES = ("region", "nation", "supplier", "customer", "part", "partsupp", "orders", "lineitem")
@@ -14,12 +15,17 @@ TABLES = ("region", "nation", "supplier", "customer", "part", "partsupp", "order
 _FORMAT_VERSION = 1
 
 
+def cache_directory() -> Path:
+    return user_cache_path("wattdb", ensure_exists=True)
+
+
 def table_files(scale: float) -> dict[str, Path]:
     """The Parquet file of each table at this scale factor."""
-    directory = user_cache_path("wattdb") / f"tpch-v{_FORMAT_VERSION}" / f"sf{scale:g}"
+    directory = cache_directory() / f"tpch-v{_FORMAT_VERSION}" / f"sf{scale:g}"
     files = {table: directory / f"{table}.parquet" for table in TABLES}
     if not all(file.exists() for file in files.values()):
-        _generate(scale, directory)
+        with step(f"Generating TPC-H data at scale factor {scale:g}, to keep in {directory}"):
+            _generate(scale, directory)
     return files
 
 

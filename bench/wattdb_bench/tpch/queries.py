@@ -1,5 +1,6 @@
 """The SQL of the 22 queries."""
 
+from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
 from random import Random
@@ -7,6 +8,16 @@ from random import Random
 from wattdb_bench.tpch.parameters import VALIDATION, random_parameters
 
 QUERY_NUMBERS = range(1, 23)
+
+
+@dataclass(frozen=True)
+class Query:
+    name: str
+    sql: str
+
+
+def draw_queries(scale: float, random: Random | None) -> list[Query]:
+    return [Query(f"Q{number}", query_sql(number, scale, random)) for number in QUERY_NUMBERS]
 
 
 def query_sql(number: int, scale: float = 1, random: Random | None = None) -> str:

@@ -20,6 +20,7 @@ COMMANDS = {
     "load": ("wattdb.cli.load", "Load CSV, JSON or Parquet files into a table."),
     "status": ("wattdb.cli.status", "Show each node's state, load and power."),
     "node": ("wattdb.cli.node", "Wake, suspend or remove a node."),
+    "bench": ("wattdb_bench.cli", "Benchmark speed and energy, with queries derived from TPC-H."),
     "serve": ("wattdb.cli.serve", "Run a master, a storage node or a processing node."),
 }
 

@@ -1,0 +1,1 @@
+"""Loads replayed on a live cluster: what they cost in joules, and how much it can serve."""

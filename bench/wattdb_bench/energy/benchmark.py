@@ -1,0 +1,177 @@
+"""`wattdb bench energy`: the same arrivals under each policy, on a trace and at steady loads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wattdb_bench.energy.loads import Arrival, Load, draw_arrivals, rise_and_fall, trace_load
+from wattdb_bench.energy.measures import Measures, Yardstick
+from wattdb_bench.energy.prediction import predict_joules
+from wattdb_bench.energy.replay import Recording, replay
+from wattdb_bench.energy.rig import Costs, Rig, Setup, check_sizes, open_rig
+from wattdb_bench.energy.workloads import Workload
+from wattdb_bench.environment import Environment, describe_environment
+from wattdb_bench.progress import note, step
+from wattdb_bench.testbed import ClusterShape, LocalOptions
+from wattdb_common.profiles import Profile
+from wattdb_common.units import format_time
+from wattdb_master.energy.policies import load_policy
+from wattdb_master.energy.power import proportionality
+
+STEADY_LOADS = (0.0, 0.25, 0.5, 0.75, 1.0)
+# The first part of a steady step is left out, to let the policy adjust.
+_ADJUSTING_SHARE = 1 / 3
+_DEFAULT_TARGET_S_MIN = 10.0
+_DEFAULT_TARGET_WAKES = 1.5
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnergyOptions:
+    scale: float
+    workload: Workload
+    parameter_sets: int
+    policies: Sequence[str]
+    """Each runs on all the nodes. So does `static`, always, as the baseline."""
+    static_sizes: Sequence[int] | None
+    """Smaller static clusters to add. None stands for every size."""
+    trace: Path | None
+    duration_s: float
+    peak_load: float
+    steady_s: float
+    """The time at each steady load, or 0 to leave those out."""
+    latency_target_s: float | None
+    seed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    name: str
+    setup: Setup
+    trace: Measures
+    simulated_joules: float | None
+    steady: list[Measures]
+    proportionality: float | None
+    recording: Recording
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnergyResult:
+    options: EnergyOptions
+    environment: Environment
+    cluster: ClusterShape
+    profiles: dict[str, Profile]
+    energy_source: str
+    latency_target_s: float
+    costs: Costs
+    capacity_per_s: float
+    """The queries a second that make a load of 1."""
+    load: Load
+    runs: list[Run]
+    """Always-on comes first."""
+
+
+def run_energy(options: EnergyOptions, cluster: LocalOptions | str) -> EnergyResult:
+    setups = _setups(options, check_sizes(options.static_sizes or (), cluster))
+    if options.trace:
+        load = trace_load(options.trace, options.duration_s, options.peak_load)
+    else:
+        load = rise_and_fall(options.duration_s, options.peak_load)
+    each_s = load.seconds + options.steady_s * len(STEADY_LOADS)
+    note(f"{len(setups)} runs will replay load for about {format_time(each_s * len(setups))}.")
+
+    with open_rig(
+        cluster, options.workload, options.scale, options.parameter_sets, options.seed
+    ) as rig:
+        experiment = _Experiment(rig, options, load)
+        runs = [experiment.run(setup) for setup in setups]
+        energy_source = rig.energy_source()
+    return EnergyResult(
+        options=options,
+        environment=describe_environment(),
+        cluster=rig.shape,
+        profiles=experiment.profiles,
+        energy_source=energy_source,
+        latency_target_s=experiment.target_s,
+        costs=experiment.costs,
+        capacity_per_s=experiment.capacity_per_s,
+        load=load,
+        runs=runs,
+    )
+
+
+def _setups(options: EnergyOptions, nodes: int) -> list[Setup]:
+    for policy in options.policies:
+        load_policy(policy)
+    sizes = range(1, nodes) if options.static_sizes is None else options.static_sizes
+    static = [Setup("static", size) for size in sorted({nodes, *sizes}, reverse=True)]
+    return list(dict.fromkeys(static + [Setup(policy, nodes) for policy in options.policies]))
+
+
+class _Experiment:
+    def __init__(self, rig: Rig, options: EnergyOptions, load: Load) -> None:
+        self._rig, self._options, self._load = rig, options, load
+        self.profiles = rig.profiles()
+        slowest_wake_s = max(profile.wake_s for profile in self.profiles.values())
+        self.target_s = options.latency_target_s or max(
+            _DEFAULT_TARGET_S_MIN, _DEFAULT_TARGET_WAKES * slowest_wake_s
+        )
+        self.costs = rig.calibrate()
+        self._storage_cores = sum(node.cores for node in rig.shape.nodes if node.role == "storage")
+        node_per_s = 1 / self.costs.mean_work_s
+        self.capacity_per_s = node_per_s * self._storage_cores / rig.shape.nodes[0].cores
+
+    def run(self, setup: Setup) -> Run:
+        shape = self._rig.shape
+        nodes, name = shape.nodes[: setup.nodes], setup.policy
+        if setup.policy == "static":
+            name = (
+                "always on"
+                if nodes == shape.nodes
+                else f"static, {setup.nodes} of {len(shape.nodes)}"
+            )
+        yardstick = Yardstick(
+            self.profiles[shape.master.profile],
+            [self.profiles[node.profile] for node in nodes],
+            self.costs,
+            self.target_s,
+        )
+        arrivals = self._arrivals(self._load)
+        # Even the last arrival has the whole latency target in which to be answered.
+        seconds = max(self._load.seconds, arrivals[-1].second + self.target_s if arrivals else 0)
+        recording = self._replay(
+            f"{name}: replaying {len(arrivals):,} queries", setup, arrivals, seconds
+        )
+        steady = self._steady(name, setup, yardstick) if self._options.steady_s else []
+        curve = [(each.queries_per_s, each.watts) for each in steady]
+        return Run(
+            name=name,
+            setup=setup,
+            trace=yardstick.measure(recording),
+            simulated_joules=predict_joules(nodes, yardstick, setup.policy, arrivals, seconds),
+            steady=steady,
+            proportionality=proportionality(curve) if any(load for load, _ in curve) else None,
+            recording=recording,
+        )
+
+    def _steady(self, name: str, setup: Setup, yardstick: Yardstick) -> list[Measures]:
+        """Climb from idle to the most that this setup's nodes can do."""
+        nodes = self._rig.shape.nodes[: setup.nodes]
+        most = sum(node.cores for node in nodes if node.role == "storage") / self._storage_cores
+        step_s = self._options.steady_s
+        load = Load(step_s, [*(share for share in STEADY_LOADS if share < most), most])
+        title = f"{name}: {len(load.shares)} steady loads"
+        recording = self._replay(title, setup, self._arrivals(load), load.seconds + self.target_s)
+        return [
+            yardstick.measure(recording, (slot + _ADJUSTING_SHARE) * step_s, (slot + 1) * step_s)
+            for slot in range(len(load.shares))
+        ]
+
+    def _arrivals(self, load: Load) -> list[Arrival]:
+        return draw_arrivals(load, self.capacity_per_s, list(self._rig.answers), self._options.seed)
+
+    def _replay(
+        self, title: str, setup: Setup, arrivals: list[Arrival], seconds: float
+    ) -> Recording:
+        with step(f"{title}, for {format_time(seconds)}") as update:
+            self._rig.reset(setup, self.target_s)
+            return replay(self._rig, setup.nodes, arrivals, seconds, update)
