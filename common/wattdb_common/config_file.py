@@ -42,14 +42,13 @@ def read_master_config(path: Path | None, directory: Path) -> MasterConfig:
         if key not in table
     }
     # Checked first, so that a wrong file leaves nothing behind.
-    _check(MasterConfig, table | dict.fromkeys(files, secrets.token_hex()), path)
+    draft = _check(MasterConfig, table | dict.fromkeys(files, secrets.token_hex()), path)
+    load_profile(draft.profile)
     tokens = {
         key: _read_text(make_token_file(file), "the token file").strip()
         for key, file in files.items()
     }
-    config = _check(MasterConfig, table | tokens, path)
-    load_profile(config.profile)
-    return config
+    return _check(MasterConfig, table | tokens, path)
 
 
 def read_node_config(path: Path | None, role: Role, directory: Path) -> NodeConfig:
@@ -146,8 +145,19 @@ def _to_fields(kind: Any, table: Any, prefix: str) -> Any:
                 value = parse(value)
             except InvalidError as error:
                 raise InvalidError(f"{prefix}{key}: {error}") from None
+        elif kind is AwakeWindow:
+            value = _tidy_hours(field, value)
         values[field] = value
     return values
+
+
+def _tidy_hours(field: str, value: Any) -> Any:
+    """Let `Monday` stand for `mon`, `8:00` for `08:00`, and `24:00` for midnight."""
+    if field == "days" and isinstance(value, list):
+        return [str(day).lower()[:3] for day in value]
+    if field in ("start", "end") and isinstance(value, str):
+        return "00:00" if value == "24:00" else value.zfill(5)
+    return value
 
 
 def _hint(key: str, known: Mapping[str, str]) -> str:

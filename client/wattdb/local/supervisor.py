@@ -15,7 +15,7 @@ import psutil
 
 from wattdb.local.cluster import LocalCluster
 from wattdb.local.layout import Options
-from wattdb_common.directories import read_record, wait_for_lock, write_record
+from wattdb_common.directories import read_record, try_lock, wait_for_lock, write_record
 from wattdb_common.errors import UnavailableError, UnsupportedError, WattError
 from wattdb_common.launch import environment_with, launch_arguments, module_command
 from wattdb_common.process import interrupt_on_stop_signals
@@ -73,8 +73,9 @@ def run_detached() -> None:
         sys.stdout.buffer.write(pickle.dumps(outcome))
         sys.stdout.buffer.flush()
 
+    directory, options = launch_arguments()
     try:
-        supervise(*launch_arguments(), on_ready=report)
+        supervise(directory, options, on_ready=report)
     except WattError as error:
         report(error)
 
@@ -84,7 +85,8 @@ def stop_cluster(directory: Path) -> None:
     master = find_master(directory / "master")
     if master is None:
         raise UnavailableError(f"no cluster is running in {directory}")
-    if not (directory / "lock").exists():
+    if unheld := try_lock(directory):
+        unheld.close()
         raise UnsupportedError("`wattdb up` did not start this cluster: stop its services")
     record = read_record(directory / _FILE, _FORMAT)
     # A cluster inside another program has no supervisor, and stops when its master does.

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 _BUSY_PERIOD_S = 0.5
 _IDLE_PERIOD_S = 1.0
 _IDLE_REPORT_S = 30.0
-_BUSY_CORES = 0.015
+_BUSY_CORES = 0.005
 _RETRY_S = 0.2
 
 

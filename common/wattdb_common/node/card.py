@@ -14,6 +14,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from typing import Any
 
 from wattdb_common.addresses import claim_port
 from wattdb_common.config import NodeConfig
@@ -104,7 +105,7 @@ class Card:
         signal.set_wakeup_fd(signal_sink.fileno())
         for number in (*_STOP_SIGNALS, signal.SIGALRM):
             signal.signal(number, lambda *_: None)
-        sources: list[object] = [signals, self._listener, *([sys.stdin] if supervised else [])]
+        sources: list[Any] = [signals, self._listener, *([sys.stdin] if supervised else [])]
         try:
             while True:
                 links = [self._node.link] if self._node else []

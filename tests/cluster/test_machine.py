@@ -1,0 +1,75 @@
+"""Pacing, the look at the disk, and the energy model's bookkeeping."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from wattdb_common.node.hardware import is_on_spinning_disk
+from wattdb_common.profiles import load_profile
+from wattdb_master.cluster import accounts
+from wattdb_master.energy.messages import State
+
+# In a process of its own, since the pacer's signal is also pytest-timeout's.
+PACE_A_SPINNER = """
+import psutil, signal, subprocess, sys, time
+from wattdb_common.node.pacing import Pacer
+
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+spinner = subprocess.Popen([sys.executable, "-c", "while True: pass"])
+try:
+    pacer, started_at = Pacer(spinner.pid, cores=0.2), time.monotonic()
+    while psutil.Process(spinner.pid).cpu_times().user < 0.3:
+        if pacer.resume_at:
+            time.sleep(max(0, pacer.resume_at - time.monotonic()))
+        else:
+            assert signal.sigtimedwait([signal.SIGALRM], 30)
+        pacer.step()
+    print(0.3 / (time.monotonic() - started_at))
+finally:
+    spinner.kill()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="pacing needs Linux")
+def test_a_paced_process_advances_but_not_beyond_its_pace():
+    cores_used = float(subprocess.check_output([sys.executable, "-c", PACE_A_SPINNER]))
+    assert 0 < cores_used < 0.3
+
+
+@pytest.mark.parametrize(
+    ("disk", "rotational", "spinning"), [("sda", 1, True), ("sda", 0, False), ("vda", 1, False)]
+)
+def test_a_partition_of_a_spinning_disk_is_recognised(tmp_path, disk, rotational, spinning):
+    partition = tmp_path / "devices" / disk / f"{disk}1"
+    partition.mkdir(parents=True)
+    (partition / "partition").write_text("1\n")
+    (partition.parent / "queue").mkdir()
+    (partition.parent / "queue/rotational").write_text(f"{rotational}\n")
+    assert not is_on_spinning_disk(tmp_path, sys_root=tmp_path)
+
+    device = tmp_path.stat().st_dev
+    (tmp_path / "dev/block").mkdir(parents=True)
+    (tmp_path / f"dev/block/{os.major(device)}:{os.minor(device)}").symlink_to(partition)
+    assert is_on_spinning_disk(tmp_path, sys_root=tmp_path) == spinning
+
+
+def test_joules_follow_state_and_work(monkeypatch):
+    class Clock:
+        now = 0.0
+
+        def monotonic(self):
+            return self.now
+
+    monkeypatch.setattr(accounts, "time", clock := Clock())
+    account = accounts.ModelledAccount(load_profile("atom"), cores=0.5, state=State.AWAKE)
+    clock.now += 10
+    account.add_work(cpu_s=2.5, cpu=0.5)
+    assert (account.watts, account.joules) == (24, 10 * 24)
+    for state, seconds in ((State.SUSPENDING, 2), (State.ASLEEP, 100), (State.WAKING, 3)):
+        account.enter(state)
+        clock.now += seconds
+    account.add_work(cpu_s=1, cpu=1)
+    assert account.joules == 10 * 24 + 2 * 26 + 100 * 2.5 + 3 * 26
+    assert account.cpu_s == 3.5
