@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from plotly.graph_objects import Figure
 
+from wattdb_bench.energy.workloads import Workload
 from wattdb_bench.environment import Environment
 from wattdb_bench.testbed import ClusterShape
 
@@ -62,6 +63,15 @@ def count(number: int, noun: str) -> str:
 def describe_nodes(cluster: ClusterShape) -> str:
     counts = {role: cluster.count(role) for role in ("storage", "processing")}
     return " and ".join(count(nodes, f"{role} node") for role, nodes in counts.items() if nodes)
+
+
+def describe_workload(workload: Workload, scale: float) -> str:
+    queries = {
+        Workload.TPCH: "the 22 TPC-H queries",
+        Workload.SORTS: "sorts and windows over the TPC-H tables",
+        Workload.SCANS: "simple scans of the TPC-H tables",
+    }
+    return f"{queries[workload]} at scale factor {scale:g}"
 
 
 def describe_cluster(cluster: ClusterShape) -> str:

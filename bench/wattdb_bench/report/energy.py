@@ -10,6 +10,7 @@ from wattdb_bench.report.document import (
     describe_cluster,
     describe_energy,
     describe_nodes,
+    describe_workload,
     percent,
 )
 from wattdb_common.units import format_time
@@ -149,7 +150,7 @@ def _method(result: EnergyResult) -> list[tuple[str, str]]:
         ("Cluster", describe_cluster(result.cluster)),
         (
             "Load",
-            f"The {options.workload} workload at scale factor {options.scale:g}, with the "
+            f"A mix of {describe_workload(options.workload, options.scale)}, with the "
             f"result cache off. A query keeps one node busy for "
             f"{format_time(result.costs.mean_work_s)} on average. Poisson arrivals follow {shape}, "
             f"over {format_time(result.load.seconds)}, up to {percent(options.peak_load)} of "

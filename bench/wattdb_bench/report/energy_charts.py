@@ -1,14 +1,14 @@
 """The charts in the report of `wattdb bench energy`."""
 
-from collections import Counter
 from collections.abc import Iterator
-from itertools import cycle, pairwise
+from itertools import cycle, groupby, pairwise
 from typing import Any
 
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from wattdb_bench.energy.benchmark import EnergyResult, Run
+from wattdb_bench.energy.replay import Request
 from wattdb_bench.report.document import Chart
 from wattdb_bench.report.style import AMBER, BLUE, GREEN, GREY, OTHERS, styled, translucent
 from wattdb_master.energy.power import base_watts
@@ -37,49 +37,58 @@ def over_time(result: EnergyResult) -> Chart:
     )
     seconds = result.runs[0].trace.seconds
     bin_s = seconds / _TIME_BINS
-    middles = [(index + 0.5) * bin_s for index in range(_TIME_BINS)]
-    arrived = Counter(int(each.second / bin_s) for each in result.runs[0].recording.requests)
+    arrived = _by_arrival(result.runs[0], bin_s)
     figure.add_bar(
-        x=middles,
-        y=[arrived[index] / bin_s for index in range(_TIME_BINS)],
+        x=list(arrived),
+        y=[len(requests) / bin_s for requests in arrived.values()],
         name="arrivals",
         marker={"color": translucent(BLUE, 0.55), "line_width": 0},
         showlegend=False,
     )
     for run, color in _colored(result):
-        samples = run.recording.samples
-        sampled = [sample.second for sample in samples]
-        look: dict[str, Any] = {
-            "name": run.name,
-            "legendgroup": run.name,
-            "mode": "lines",
-            "line": {"color": color, "width": 2.5 if color == GREEN else 1.75},
-            "fill": "tozeroy" if color == GREEN else None,
-            "fillcolor": translucent(GREEN, 0.12),
-            "visible": "legendonly" if _is_smaller(result, run) else True,
-            "col": 1,
-        }
-        slowest: dict[int, float] = {}
-        for request in run.recording.requests:
-            latency_s = request.latency_s or seconds - request.second
-            index = int(request.second / bin_s)
-            slowest[index] = max(slowest.get(index, 0), latency_s)
-        awake = [sample.states.count("awake") for sample in samples]
-        figure.add_scatter(x=sampled, y=awake, line_shape="hv", row=2, **look)
-        look["showlegend"] = False
-        figure.add_scatter(x=sampled, y=[sample.watts for sample in samples], row=3, **look)
-        look |= {"mode": "lines+markers", "marker_size": 4, "fill": None}
-        figure.add_scatter(x=[middles[i] for i in slowest], y=list(slowest.values()), row=4, **look)
+        _add_run(figure, run, color, _visibility(result, run), bin_s)
     _add_guide(figure, [0, seconds], [result.latency_target_s] * 2, "latency target", row=4, col=1)
     figure.update_annotations(x=0, xanchor="left", font_size=13, yshift=4)
     figure.update_xaxes(ticksuffix=" s", range=[0, seconds], hoverformat=".0f")
     figure.update_yaxes(hoverformat=".3~r", nticks=5)
-    styled(figure, 680, hovermode="x unified", margin_t=64, bargap=0.12, barcornerradius=2)
+    legend = {"y": 1.05, "yref": "paper", "yanchor": "bottom", "tracegroupgap": 0}
+    styled(figure, 700, hovermode="x unified", legend=legend, bargap=0.12, barcornerradius=2)
     caption = (
         f"Every policy met the same arrivals. Power is {result.energy_source}, "
         "and includes the master and the switch."
     )
     return Chart("Load, nodes and power over time", caption, figure)
+
+
+def _add_run(figure: go.Figure, run: Run, color: str, visible: bool | str, bin_s: float) -> None:
+    samples = run.recording.samples
+    seconds = [sample.second for sample in samples]
+    look: dict[str, Any] = {
+        "name": run.name,
+        "legendgroup": run.name,
+        "mode": "lines",
+        "line": {"color": color, "width": 2.5 if color == GREEN else 1.75},
+        "fill": "tozeroy" if color == GREEN else None,
+        "fillcolor": translucent(GREEN, 0.12),
+        "visible": visible,
+        "col": 1,
+    }
+    awake = [sample.states.count("awake") for sample in samples]
+    figure.add_scatter(x=seconds, y=awake, line_shape="hv", row=2, **look)
+    look["showlegend"] = False
+    figure.add_scatter(x=seconds, y=[sample.watts for sample in samples], row=3, **look)
+    slowest_s = {
+        middle: max(each.latency_s or seconds[-1] - each.second for each in requests)
+        for middle, requests in _by_arrival(run, bin_s).items()
+    }
+    look |= {"mode": "lines+markers", "marker_size": 4, "fill": None}
+    figure.add_scatter(x=list(slowest_s), y=list(slowest_s.values()), row=4, **look)
+
+
+def _by_arrival(run: Run, bin_s: float) -> dict[float, list[Request]]:
+    """Keyed by the middle of each stretch of `bin_s`."""
+    groups = groupby(run.recording.requests, key=lambda request: request.second // bin_s)
+    return {(index + 0.5) * bin_s: list(requests) for index, requests in groups}
 
 
 def power_against_load(result: EnergyResult) -> Chart:
@@ -93,7 +102,7 @@ def power_against_load(result: EnergyResult) -> Chart:
             name=run.name,
             mode="lines+markers" if steady else "markers",
             marker={"color": color, "size": 8},
-            visible="legendonly" if _is_smaller(result, run) else True,
+            visible=_visibility(result, run),
         )
     master = result.profiles[result.cluster.master.profile]
     peak_w = base_watts(master) + sum(
@@ -179,7 +188,7 @@ def node_states(result: EnergyResult, run: Run) -> Chart:
         barmode="overlay",
         bargap=0.3,
         xaxis_ticksuffix=" s",
-        yaxis={"categoryarray": names[::-1], "showgrid": False, "ticksuffix": " "},
+        yaxis={"categoryarray": names[::-1], "showgrid": False},
     )
     return Chart("What each node did", f"Under {run.name}.", figure, half_width=True)
 
@@ -206,7 +215,7 @@ def floor_and_waste(result: EnergyResult) -> Chart:
         bargap=0.45,
         legend_traceorder="normal",
         xaxis={"ticksuffix": " kJ", "showgrid": True, "hoverformat": ".1f"},
-        yaxis={"autorange": "reversed", "showgrid": False, "ticksuffix": " "},
+        yaxis={"autorange": "reversed", "showgrid": False},
     )
     return Chart(
         "Where the joules went", "No policy can go below the floor.", figure, half_width=True
@@ -225,9 +234,9 @@ def _colored(result: EnergyResult) -> Iterator[tuple[Run, str]]:
             yield run, GREEN if run.name == "adaptive" else next(others)
 
 
-def _is_smaller(result: EnergyResult, run: Run) -> bool:
+def _visibility(result: EnergyResult, run: Run) -> bool | str:
     """The smaller static clusters would crowd a chart, so they wait for a click on its legend."""
-    return run.setup.nodes < len(result.cluster.nodes)
+    return "legendonly" if run.setup.nodes < len(result.cluster.nodes) else True
 
 
 def _stretches(run: Run) -> list[tuple[float, float]]:

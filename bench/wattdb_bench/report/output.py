@@ -29,7 +29,7 @@ def publish(
         if isinstance(section, Table):
             console.print("", _terminal_table(section), section.caption, sep="\n")
     console.print(f"\n{document.headline}.", style="bold")
-    console.print(document.summary)
+    console.print(document.summary, soft_wrap=not console.is_terminal)
     if json_file:
         content = {"format_version": FORMAT_VERSION, **asdict(result)}
         _write(json_file, json.dumps(content, default=str))

@@ -21,7 +21,13 @@ def translucent(color: str, opacity: float) -> str:
 
 def styled(figure: go.Figure, height: int, **layout: Any) -> go.Figure:
     # Fixed ranges leave a finger on a chart free to scroll the page.
-    axis = {"gridcolor": _GRID, "zerolinecolor": _GRID, "automargin": True, "fixedrange": True}
+    axis = {
+        "gridcolor": _GRID,
+        "zerolinecolor": _GRID,
+        "automargin": True,
+        "fixedrange": True,
+        "ticklabelstandoff": 5,
+    }
     template = go.layout.Template(
         layout={
             "font": {"family": "Inter, system-ui, sans-serif", "size": 12},

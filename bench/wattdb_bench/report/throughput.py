@@ -11,6 +11,7 @@ from wattdb_bench.report.document import (
     count,
     describe_cluster,
     describe_energy,
+    describe_workload,
     times,
 )
 from wattdb_bench.report.style import GREEN, GREY, styled
@@ -24,8 +25,9 @@ def throughput_document(result: ThroughputResult) -> Document:
     return Document(
         title="throughput benchmark",
         headline=f"With up to {most}, WattDB served {gain} the queries of {fewest}",
-        summary=f"{result.clients} clients kept asking the {options.workload} workload at scale "
-        f"factor {options.scale:g}. Every node began asleep, and every answer was checked.",
+        summary=f"{result.clients} clients kept running "
+        f"{describe_workload(options.workload, options.scale)}. Every node began asleep, "
+        "and every answer was checked.",
         highlights=[
             Highlight(
                 f"{last.queries_per_s:.3g}",
