@@ -3,6 +3,7 @@
 import base64
 import os
 import pickle
+import signal
 import sys
 from typing import Any
 
@@ -28,6 +29,11 @@ def launch_arguments() -> Any:
     if _VARIABLE not in os.environ:
         sys.exit("error: start this process through `wattdb up` or `wattdb serve`")
     return pickle.loads(base64.b64decode(os.environ.pop(_VARIABLE)))
+
+
+def stop_signals() -> set[signal.Signals]:
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    return {signal.SIGINT, signal.SIGTERM} | (set() if under_nohup else {signal.SIGHUP})
 
 
 def print_error(error: object) -> None:

@@ -10,9 +10,7 @@ from typing import NoReturn
 
 from wattdb_common.errors import WattError
 from wattdb_common.imports import hide_data_frames
-from wattdb_common.launch import EXIT_REFUSED, print_error
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+from wattdb_common.launch import EXIT_REFUSED, print_error, stop_signals
 
 
 def run_process(serve: Callable[[], None]) -> NoReturn:
@@ -40,14 +38,12 @@ def interrupt_on_stop_signals() -> None:
     """The first signal raises KeyboardInterrupt. Later ones leave the cleaning up in peace."""
 
     def interrupt(*_: object) -> None:
-        for number in STOP_SIGNALS:
+        for number in stop_signals():
             signal.signal(number, lambda *_: None)
         raise KeyboardInterrupt
 
-    for number in STOP_SIGNALS:
-        # Under nohup, a hang-up is to be ignored.
-        if not (number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN):
-            signal.signal(number, interrupt)
+    for number in stop_signals():
+        signal.signal(number, interrupt)
 
 
 def stop_main_thread() -> None:

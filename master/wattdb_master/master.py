@@ -28,7 +28,7 @@ def running_master(
         withdraw_announcement(config.data_dir)
         claim_port(config.host, config.port).close()
         with closing(Cluster(config)) as cluster, closing(Database(config, cluster)) as database:
-            cluster.start()
+            cluster.start(booting=expected_nodes)
             if not cluster.wait_for_nodes(expected_nodes, _REGISTER_S):
                 raise UnavailableError(f"not every node joined within {_REGISTER_S} s")
             cluster.wait_for_wakes(_CATCH_UP_S)

@@ -106,6 +106,7 @@ def test_a_failed_start_says_why_leaves_no_process_and_stores_no_option(director
     assert processes_in(directory) == []
     with LocalCluster(directory) as cluster:
         assert set(cluster.pids()) == {"master", "storage-1", "storage-2", "processing-1"}
+        assert cluster.admin.configure()["policy"] == "adaptive"
 
 
 def test_mistakes_get_one_line(directory):

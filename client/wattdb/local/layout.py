@@ -1,10 +1,11 @@
 """The options that a local cluster keeps between starts, and the processes that they call for."""
 
 import random
+import re
 import shutil
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
-from itertools import count, islice
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import Any, get_args
 
@@ -74,19 +75,15 @@ class Layout:
         self._directory = directory
         self._registry = Registry(directory / "master")
         stored = read_record(directory / _FILE, _FORMAT)
-        self._stored_nodes: dict[str, list[str]] = {
-            role: [name for name in names if name not in self._registry.removed.values()]
-            for role, names in (stored["nodes"] if stored else {}).items()
-        }
-        counts = {role: len(names) for role, names in self._stored_nodes.items()}
-        options = (stored["options"] if stored else {}) | counts
-        # New energy settings outrank stored options, though not those given with them.
-        options |= dict.fromkeys(options.keys() & (changes.get("energy") or {}))
-        for name, value in changes.items():
-            if value is not None:
-                unsets = value == 0 and name in ("port", "pace_cores", "latency_target_s")
-                options[name] = None if unsets else value
-        self.options = Options(**options)
+        self._known = {role: self._known_nodes(role, stored) for role in get_args(Role)}
+        if stored:
+            counts = {role: len(names) for role, names in self._known.items()}
+            before = stored["options"] | counts
+        else:
+            before = {
+                role: max(len(names), getattr(Options, role)) for role, names in self._known.items()
+            }
+        self.options = _changed(before, changes)
         load_profile(self.options.profile)
         if self.options.profile not in profile_names():
             self.options = replace(self.options, profile=str(Path(self.options.profile).resolve()))
@@ -101,7 +98,7 @@ class Layout:
         ]
 
     def forget_surplus_nodes(self) -> None:
-        for name in self._stored_nodes.get("processing", [])[self.options.processing :]:
+        for name in self._known["processing"][self.options.processing :]:
             self._registry.forget(name)
             shutil.rmtree(self._directory / name, ignore_errors=True)
 
@@ -109,22 +106,28 @@ class Layout:
         record = {"options": asdict(self.options), "nodes": self._nodes, "last_port": self._port}
         write_record(self._directory / _FILE, _FORMAT, record)
 
-    def _name_nodes(self, role: Role) -> list[str]:
-        wanted: int = getattr(self.options, role)
-        names = list(self._stored_nodes.get(role, []))
+    def _known_nodes(self, role: Role, stored: dict[str, Any] | None) -> list[str]:
         # A start that failed half-way may have let nodes join that were never stored here.
-        for name, record in self._registry.nodes.items():
-            if record.role == role and name not in names and (self._directory / name).is_dir():
-                names.append(name)
-        if role == "storage" and wanted < len(self._stored_nodes.get(role, [])):
+        joined = [
+            name
+            for name, record in self._registry.nodes.items()
+            if record.role == role
+            and re.fullmatch(rf"{role}-\d+", name)
+            and (self._directory / name).is_dir()
+        ]
+        names = {*joined, *(stored["nodes"][role] if stored else ())}
+        return sorted(names - set(self._registry.removed.values()), key=lambda n: (len(n), n))
+
+    def _name_nodes(self, role: Role) -> list[str]:
+        wanted, known = getattr(self.options, role), self._known[role]
+        if role == "storage" and wanted < len(known):
             raise InvalidError(
-                f"the cluster in {self._directory} has {len(names)} storage nodes: to have fewer, "
+                f"the cluster in {self._directory} has {len(known)} storage nodes: to have fewer, "
                 "start it and use `wattdb node remove`, which keeps their data"
             )
-        taken = {*names, *self._registry.removed.values()}
+        taken = {*known, *self._registry.removed.values()}
         fresh = (name for number in count(1) if (name := f"{role}-{number}") not in taken)
-        names += islice(fresh, max(0, wanted - len(names)))
-        return names if role == "storage" else names[:wanted]
+        return list(islice(chain(known, fresh), wanted))
 
     def _master_config(self) -> MasterConfig:
         options, data_dir = self.options, self._directory / "master"
@@ -170,6 +173,17 @@ class Layout:
         processes = 1 + sum(map(len, self._nodes.values()))
         share_bytes = usable_memory_bytes() * 3 // 4 // processes
         return self.options.node_memory_bytes or max(share_bytes, _DEFAULT_MEMORY_BYTES_MIN)
+
+
+def _changed(options: dict[str, Any], changes: Mapping[str, Any]) -> Options:
+    # New energy settings outrank stored options, though not those given with them.
+    options = options | dict.fromkeys(options.keys() & (changes.get("energy") or {}))
+    options["storage"] = max(options["storage"], 1)
+    for name, value in changes.items():
+        if value is not None:
+            unsets = value == 0 and name in ("port", "pace_cores", "latency_target_s")
+            options[name] = None if unsets else value
+    return Options(**options)
 
 
 def _free_port(preferred: int | None, avoid: int | None = None) -> int:

@@ -16,10 +16,11 @@ from wattdb_common.addresses import join_address, split_address
 from wattdb_common.config import NodeConfig
 from wattdb_common.cpu_gauge import CpuGauge
 from wattdb_common.errors import (
-    CancelledError,
+    AlreadyExistsError,
     ConflictError,
+    ForbiddenError,
     NotFoundError,
-    UnavailableError,
+    UnsupportedError,
     WattError,
 )
 from wattdb_common.node import hardware
@@ -37,7 +38,9 @@ _BUSY_PERIOD_S = 0.5
 _IDLE_PERIOD_S = 1.0
 _IDLE_REPORT_S = 30.0
 _BUSY_CORES = 0.005
-_RETRY_S = 0.2
+_RETRY_S = 0.02
+_RETRY_S_MAX = 1.0
+_REFUSALS = (AlreadyExistsError, ForbiddenError, UnsupportedError)
 
 
 class Agent(control_pb2_grpc.AgentServicer):
@@ -58,6 +61,7 @@ class Agent(control_pb2_grpc.AgentServicer):
         self._gauge = CpuGauge(min(config.threads, config.pace_cores or config.threads))
         self._lock = threading.Lock()
         self._epoch = 0
+        self._failures = 0
         self._suspending = False
         self._suspend_answered = threading.Event()
         self._visit_over = threading.Event()
@@ -87,12 +91,24 @@ class Agent(control_pb2_grpc.AgentServicer):
         while True:
             self._visit_over = threading.Event()
             if self._suspend_answered.is_set():
-                self._card.suspend()
-                with self._lock:
-                    self._suspend_answered.clear()
-                    self._suspending = False
-            elif not self._attend(port, self._visit_over):
-                self._suspend_answered.wait(_RETRY_S)
+                self._sleep()
+                continue
+            try:
+                self._attend(port, self._visit_over)
+            except _REFUSALS:
+                raise
+            except (WattError, OSError) as error:
+                if self._failures == 0:
+                    log.info("waiting for the master at %s: %s", self._config.master, error)
+            self._failures += 1
+            self._suspend_answered.wait(min(_RETRY_S * self._failures, _RETRY_S_MAX))
+
+    def _sleep(self) -> None:
+        self._card.suspend()
+        with self._lock:
+            self._suspend_answered.clear()
+            self._suspending = False
+        self._failures = 0
 
     def _check_name(self, name: str) -> None:
         if name != self._config.name:
@@ -102,31 +118,25 @@ class Agent(control_pb2_grpc.AgentServicer):
         self._suspend_answered.set()
         self._visit_over.set()
 
-    def _attend(self, port: int, over: threading.Event) -> bool:
-        """One visit, on a new connection, for none outlives a sleep. False if it was cut short."""
-        master = self._config.master
-        try:
-            with open_channel(master, self._config.token) as channel, watt_errors("the master"):
-                stub = control_pb2_grpc.MembershipStub(channel)
-                call = stub.Attend(self._messages(self._registration(port), over))
-                call.add_callback(over.set)
-                welcome = next(call, None)
-                if welcome is not None:
+    def _attend(self, port: int, over: threading.Event) -> None:
+        """One visit, on a new connection, for none outlives a sleep."""
+        config = self._config
+        with open_channel(config.master, config.token) as channel, watt_errors("the master"):
+            stub = control_pb2_grpc.MembershipStub(channel)
+            call = stub.Attend(self._messages(self._registration(port), over))
+            try:
+                if welcome := next(call, None):
                     self._identity.join(welcome.cluster_id)
                     self._card.report_profile(welcome.wake_s, welcome.powers_off)
-                    over.wait()
+                    if self._failures:
+                        log.info("%s has joined the master at %s", config.name, config.master)
+                    self._failures = 0
+                    if call.add_callback(over.set):
+                        over.wait()
                 if call.done():
                     call.result()
-        except (UnavailableError, CancelledError, OSError) as error:
-            log.debug("no master at %s: %s", master, error)
-        except WattError as error:
-            # An error of no particular kind is the master's own trouble, and no verdict on us.
-            if type(error) is not WattError:
-                raise
-            log.warning("%s", error)
-        finally:
-            over.set()
-        return self._suspend_answered.is_set()
+            finally:
+                over.set()
 
     def _messages(
         self, registration: control_pb2.Registration, over: threading.Event

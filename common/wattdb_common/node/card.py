@@ -25,11 +25,11 @@ from wattdb_common.launch import (
     launch_arguments,
     module_command,
     print_error,
+    stop_signals,
 )
 from wattdb_common.node.pacing import Pacer
 from wattdb_common.wake_on_lan import imitation_mac, magic_packet
 
-_STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _SHUT_DOWN_S = 3
 _PR_SET_PDEATHSIG = 1
 
@@ -103,7 +103,8 @@ class Card:
         signals, signal_sink = socket.socketpair()
         signal_sink.setblocking(False)
         signal.set_wakeup_fd(signal_sink.fileno())
-        for number in (*_STOP_SIGNALS, signal.SIGALRM):
+        stopping = stop_signals()
+        for number in (*stopping, signal.SIGALRM):
             signal.signal(number, lambda *_: None)
         sources: list[Any] = [signals, self._listener, *([sys.stdin] if supervised else [])]
         try:
@@ -111,7 +112,7 @@ class Card:
                 links = [self._node.link] if self._node else []
                 readable, _, _ = select.select([*sources, *links], [], [], self._timeout_s())
                 caught = set(signals.recv(4096)) if signals in readable else set()
-                if sys.stdin in readable or caught & _STOP_SIGNALS:
+                if sys.stdin in readable or caught & stopping:
                     return 0
                 if links and links[0] in readable and (status := self._hear_node()) is not None:
                     return status

@@ -79,10 +79,11 @@ class Cluster:
         )
         self._one_change_at_a_time = threading.Lock()
 
-    def start(self) -> None:
+    def start(self, booting: Collection[str] = ()) -> None:
+        """`booting` nodes are known to be starting, so they need not be looked for."""
         control_pb2_grpc.add_MembershipServicer_to_server(self._membership, self._server)
         self._switch.expect_running_nodes()
-        self._membership.introduce_all()
+        self._membership.introduce_all(but=booting)
         self._server.start()
 
     def close(self) -> None:

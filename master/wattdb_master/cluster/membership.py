@@ -2,7 +2,7 @@
 
 import contextlib
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 
 import grpc
@@ -49,11 +49,12 @@ class Membership(control_pb2_grpc.MembershipServicer):
         members = list(self.members.values())
         return sorted(members, key=lambda m: (m.record.role != "storage", len(m.name), m.name))
 
-    def introduce_all(self) -> None:
+    def introduce_all(self, but: Collection[str]) -> None:
         """Tell the governor of the members that an earlier master knew."""
         with self._loop.lock:
             for member in self.in_order():
-                self._introduce(member)
+                if member.name not in but:
+                    self._introduce(member)
 
     def pin(self, member: Member, pin: Pin) -> None:
         with self._loop.lock:
@@ -85,7 +86,7 @@ class Membership(control_pb2_grpc.MembershipServicer):
         try:
             member = self._admit(node, visit)
         except WattError as error:
-            log.warning("refused %s: %s", node.name, error)
+            log.warning("%s cannot join: %s", node.name, error)
             raise
         try:
             yield control_pb2.Welcome(

@@ -31,7 +31,7 @@ _HEARTBEAT_S = 2.0
 _RETRY_S = 0.05
 _SILENCE_S = 0.15
 """A node that has agreed to suspend, and ignores a probe for this long, has stopped."""
-_RETURN_S = 1.0
+_RETURN_S = 1.5
 """How long running nodes take to find a master that has restarted."""
 
 
