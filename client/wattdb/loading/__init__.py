@@ -1,8 +1,8 @@
 """Reading users' files on their own machine, and streaming them into a table.
 
 sources     finds the files and tells their formats
-formats     shows each as a DuckDB relation, for CSV by way of csv_layout
-columns     decides how each column is read, among the spellings
+series      opens each as a DuckDB relation: a csv_file or one of the typed_files
+columns     decides how each column is read, from a survey of which spellings fit it
 load        creates the table and sends the rows, all or nothing
 """
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import duckdb
 
 from wattdb.loading import spellings
-from wattdb.loading.formats import Column, Content, DataFile, excerpt
+from wattdb.loading.data_file import Column, Content, DataFile, excerpt
 from wattdb.loading.options import DateOrder, DecimalMark, ReadOptions
 from wattdb.loading.spellings import Convention, Spelling
 from wattdb.loading.survey import Finding, Survey
@@ -57,7 +57,8 @@ class _Field:
         return self.finding.fitting[0] if self.finding and self.finding.fitting else None
 
     def place(self, value: str) -> str:
-        return f"{self.file.place(self.index, value)}: {excerpt(value)} in column {self.name}"
+        place = self.file.place(self.index, value) or self.file.name
+        return f"{place}: {excerpt(value)} in column {self.name}"
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from adbc_driver_manager.dbapi import Connection
 
 from wattdb.connection import plain_errors
 from wattdb.loading.columns import Reading, Target, plan_readings
-from wattdb.loading.formats import open_file
 from wattdb.loading.options import ReadOptions
+from wattdb.loading.series import open_files
 from wattdb.loading.sources import find_sources
 from wattdb.loading.spellings import MACROS
 from wattdb_common.errors import InvalidError, NotFoundError, WattError
@@ -66,7 +66,7 @@ def load_files(
         target = _find_target(connection, engine, path, options)
         if target.exists and settings:
             observer.notice(f"{table} exists, so it keeps its placement and order")
-        opened = [open_file(source, engine, options, target.types) for source in sources]
+        opened = open_files(sources, engine, options, target.types)
         types, readings = plan_readings(opened, target, engine, options, observer.notice)
 
         _run(connection, "BEGIN")
@@ -153,7 +153,8 @@ class _Upload:
         self, engine: duckdb.DuckDBPyConnection, readings: list[Reading], observer: Observer
     ) -> None:
         self._engine = engine
-        self._readings = readings
+        # The driver cannot send a stream with no batch.
+        self._readings = [reading for reading in readings if reading.row_count]
         self._observer = observer
         self._total_rows = sum(reading.row_count for reading in readings)
         self._sent_rows = 0

@@ -53,7 +53,8 @@ CREATE MACRO comma_number(t) AS
 
 -- Leading zeros, telephone numbers and more digits than a DOUBLE holds.
 CREATE MACRO is_code(t) AS
-    regexp_matches(t, '^[-+]?0\d|^\+\d{{7,}}$|^[-+]?\d{{16,}}(\.\d*)?$|^\d+[eE]\d{{3,}}$');
+    regexp_matches(t, '^[-+]?0\d|^\+\d{{7,}}$|^[-+]?\d{{16,}}(\.\d*[1-9]\d*)?$')
+    OR (isinf(TRY_CAST(t AS DOUBLE)) AND regexp_matches(t, '\d'));
 
 CREATE MACRO calendar_day(t, long_years, short_years) AS CASE
     WHEN regexp_full_match(t, '\d{{4}}[-/.]\d\d?[-/.]\d\d?')

@@ -11,11 +11,11 @@ from typing import Any
 
 import duckdb
 
-from wattdb.loading.formats import DataFile
+from wattdb.loading.data_file import DataFile
 from wattdb.loading.spellings import Spelling
 from wattdb_common.quoting import quote_text
 
-_SAMPLE_ROWS = 500
+_SAMPLE_ROWS = 200
 _NO_VALUE = ("NULL", r"\N", "NA", "N/A", "#N/A")
 
 
@@ -68,7 +68,7 @@ class Survey:
         assert finding.nearest is not None
         misfit = self._misfit(finding, finding.nearest)
         query = f"SELECT {misfit} AS v FROM {self._file.rows} WHERE {self._counts(finding, 'v')}"
-        return str(self._engine.sql(f"{query} LIMIT 1").fetchall()[0][0])
+        return str(self._engine.execute(f"{query} LIMIT 1").fetchall()[0][0])
 
     def _run(self, findings: list[Finding]) -> None:
         self._engine.execute("CREATE OR REPLACE TABLE evidence (index INTEGER, v VARCHAR)")
@@ -108,7 +108,7 @@ class Survey:
         for spellings in dict.fromkeys(finding.spellings for finding in findings):
             group = {f.index: f for f in findings if f.spellings == spellings}
             counts = ", ".join(f"count({spelling.sql('v')})" for spelling in spellings)
-            for index, total, *fits in self._engine.sql(
+            for index, total, *fits in self._engine.execute(
                 f"""SELECT index, count(*), {counts} FROM evidence
                 WHERE index IN {list(group)} GROUP BY index"""
             ).fetchall():
@@ -130,17 +130,17 @@ class Survey:
             for number, test in enumerate([value] if finding.empty else tests):
                 values[name := f"misfit_{index}_{number}"] = test
                 counts = self._counts(finding, name)
-                questions[index, number] = f"min({name}) FILTER ({counts})"
-                questions[index, "marker"] = (
-                    f"max({name}) FILTER (NOT {counts} AND trim({name}) > '')"
-                )
+                # Not FILTER, whose memory grows with the square of the number of columns.
+                questions[index, number] = f"min(CASE WHEN {counts} THEN {name} END)"
+                marker = f"CASE WHEN NOT {counts} THEN nullif(trim({name}), '') END"
+                questions[index, "marker"] = f"min({marker})"
             if len(finding.fitting) == 2:
                 one, other = (spelling.sql(value) for spelling in finding.fitting)
                 values[name := f"disputed_{index}"] = f"CASE WHEN {one} <> {other} THEN {value} END"
                 questions[index, "disputed"] = f"min({name})"
         if not questions:
             return []
-        (row,) = self._engine.sql(
+        (row,) = self._engine.execute(
             f"""SELECT {", ".join(questions.values())} FROM (
                 SELECT {", ".join(f"{sql} AS {name}" for name, sql in values.items())}
                 FROM {self._file.rows})"""

@@ -32,7 +32,7 @@ def is_complete(text: str) -> bool:
 
 class NameCompleter(Completer):
     def __init__(self) -> None:
-        keywords = duckdb.sql("SELECT keyword_name, keyword_category FROM duckdb_keywords()")
+        keywords = duckdb.execute("SELECT keyword_name, keyword_category FROM duckdb_keywords()")
         self._keywords = {name: category == "reserved" for name, category in keywords.fetchall()}
         self._columns: dict[tuple[str, str], list[str]] = {}
 

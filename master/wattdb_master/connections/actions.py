@@ -4,6 +4,7 @@ import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
+from typing import TypeAlias
 
 import grpc
 import pyarrow as pa
@@ -16,7 +17,7 @@ from wattdb_master.connections.commands import unwrap, unwrap_as, wrap
 from wattdb_master.connections.connection import Connection, checked_sql
 from wattdb_master.connections.metadata import select
 
-_Call = grpc.ServicerContext
+_Call: TypeAlias = grpc.ServicerContext
 
 _ENDINGS = {
     sql.ActionEndTransactionRequest.END_TRANSACTION_COMMIT: "COMMIT",

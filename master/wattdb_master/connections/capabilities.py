@@ -27,7 +27,12 @@ SCHEMA = pa.schema(
 
 _YES, _NO = (_FLAG, True), (_FLAG, False)
 _NO_LIMIT = (_BIGINT, 0)
-_REPEATABLE_READ = 3
+_REPEATABLE_READ = 3  # The nearest to snapshot isolation.
+
+
+def _words(text: str) -> tuple[int, list[str]]:
+    return _TEXTS, text.split()
+
 
 _FACTS: dict[int, tuple[int, Any]] = {
     0: (_TEXT, "WattDB"),
@@ -82,7 +87,7 @@ _FACTS: dict[int, tuple[int, Any]] = {
     549: (_BIGINT, limits.CONNECTIONS_MAX),
     556: _YES,  # a row's size includes its BLOBs
     557: (_BIGINT, limits.STATEMENT_BYTES_MAX),
-    562: (_INT, _REPEATABLE_READ),  # JDBC's nearest to snapshot isolation
+    562: (_BIGINT, _REPEATABLE_READ),  # the default isolation, which JDBC reads as a long
     563: _YES,  # transactions
     564: (_INT, 1 << _REPEATABLE_READ),
     565: _NO,  # DDL commits a transaction
@@ -97,88 +102,20 @@ _FACTS: dict[int, tuple[int, Any]] = {
     574: _NO,  # named parameters of procedures
     575: _NO,  # updates to a LOB go to a copy
     576: _NO,  # functions through the CALL escape
-    508: (
-        _TEXTS,
-        [
-            "ANTI",
-            "ASOF",
-            "ILIKE",
-            "LIMIT",
-            "OFFSET",
-            "PIVOT",
-            "POSITIONAL",
-            "QUALIFY",
-            "SEMI",
-            "UNPIVOT",
-        ],
+    508: _words("ANTI ASOF ILIKE LIMIT OFFSET PIVOT POSITIONAL QUALIFY SEMI UNPIVOT"),  # keywords
+    # The Open Group's numeric, string, system and time functions that DuckDB has by the same name.
+    509: _words(
+        "ABS ACOS ASIN ATAN ATAN2 CEILING COS COT DEGREES EXP FLOOR LOG10 MOD PI POWER RADIANS "
+        "ROUND SIGN SIN SQRT TAN"
     ),
-    # The Open Group's scalar functions that DuckDB has by the same name: numeric, string, system
-    # and time.
-    509: (
-        _TEXTS,
-        [
-            "ABS",
-            "ACOS",
-            "ASIN",
-            "ATAN",
-            "ATAN2",
-            "CEILING",
-            "COS",
-            "COT",
-            "DEGREES",
-            "EXP",
-            "FLOOR",
-            "LOG10",
-            "MOD",
-            "PI",
-            "POWER",
-            "RADIANS",
-            "ROUND",
-            "SIGN",
-            "SIN",
-            "SQRT",
-            "TAN",
-        ],
+    510: _words(
+        "ASCII CHAR_LENGTH CONCAT LCASE LEFT LENGTH LTRIM REPEAT REPLACE RIGHT RTRIM SUBSTRING "
+        "UCASE"
     ),
-    510: (
-        _TEXTS,
-        [
-            "ASCII",
-            "CHAR_LENGTH",
-            "CONCAT",
-            "LCASE",
-            "LEFT",
-            "LENGTH",
-            "LTRIM",
-            "REPEAT",
-            "REPLACE",
-            "RIGHT",
-            "RTRIM",
-            "SUBSTRING",
-            "UCASE",
-        ],
-    ),
-    511: (_TEXTS, ["IFNULL"]),
-    512: (
-        _TEXTS,
-        [
-            "CURRENT_DATE",
-            "CURRENT_TIME",
-            "CURRENT_TIMESTAMP",
-            "DAYNAME",
-            "DAYOFMONTH",
-            "DAYOFYEAR",
-            "EXTRACT",
-            "HOUR",
-            "MINUTE",
-            "MONTH",
-            "MONTHNAME",
-            "NOW",
-            "QUARTER",
-            "SECOND",
-            "WEEK",
-            "YEAR",
-        ],
+    511: _words("IFNULL"),
+    512: _words(
+        "CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP DAYNAME DAYOFMONTH DAYOFYEAR EXTRACT HOUR "
+        "MINUTE MONTH MONTHNAME NOW QUARTER SECOND WEEK YEAR"
     ),
 }
 

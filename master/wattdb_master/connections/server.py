@@ -10,7 +10,7 @@ import logging
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import grpc
 from google.protobuf.message import DecodeError
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-_Call = grpc.ServicerContext
+_Call: TypeAlias = grpc.ServicerContext
 
 _SERVICE = "arrow.flight.protocol.FlightService"
 _CLOSE_SESSION = "CloseSession"
