@@ -21,6 +21,7 @@ COMMANDS = {
     "status": ("wattdb.cli.status", "Show each node's state, load and power."),
     "node": ("wattdb.cli.node", "Wake, suspend or remove a node."),
     "bench": ("wattdb_bench.cli", "Benchmark speed and energy, with queries derived from TPC-H."),
+    "simulate": ("wattdb_bench.simulator.command", "Try a policy on a load, without a cluster."),
     "serve": ("wattdb.cli.serve", "Run a master, a storage node or a processing node."),
 }
 
