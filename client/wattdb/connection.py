@@ -80,4 +80,6 @@ def plain_errors() -> Iterator[None]:
         message, status = found.groups()
         if status == "Unavailable" and message.startswith(_TRANSPORT_FAILURES):
             message = "the master cannot be reached; `wattdb up` starts a local cluster"
+        elif message == "context canceled":
+            message = "the statement was cancelled"
         raise _ERROR_TYPES.get(status, errors.WattError)(message) from None

@@ -7,13 +7,13 @@ from typing import Any
 
 class _NoDataFrames(MetaPathFinder):
     def find_spec(self, fullname: str, path: Any, target: Any = None) -> None:
-        if fullname in ("numpy", "pandas"):
+        if fullname in ("numpy", "pandas", "polars"):
             raise ModuleNotFoundError(f"WattDB's processes do without {fullname}", name=fullname)
 
 
 def hide_data_frames() -> None:
-    """Call before importing pyarrow, which loads NumPy and pandas whenever it can find them.
+    """Call before importing pyarrow or ADBC, which load NumPy, pandas and Polars if they can.
 
-    That costs a quarter of a second and 60 MB. Only for a process that runs no user's code.
+    That costs a third of a second and 60 MB. Only for a process that runs no user's code.
     """
     sys.meta_path.insert(0, _NoDataFrames())

@@ -65,6 +65,7 @@ SAME = {
     "empty rows": swapped(CLEAN, "\n2", "\n\n,,,,,\n  \n2") + "\n\n",
     "title": "Rides,,,,,\n,,,,,\n" + CLEAN,
     "export details": "Exported:,2024-03-01\nBy:,billing\n\n" + CLEAN,
+    "comments": "# a, b, c, d\n# e\n" + CLEAN,
     "sep line": "sep=;\n" + SEMICOLONS,
     "header case": swapped(CLEAN, "id,city", "ID ,City"),
     "spaced": swapped(CLEAN, ",", ", ", "Oslo,  NO", "Oslo, NO"),
@@ -243,6 +244,16 @@ def test_whatever_is_passed_over_or_interpreted_is_told(load):
         "file[0], line 6: this looks like a totals row, but is read as data",
         "file[0], line 4: 'n/a' in column sum is read as NULL",
     ]
+
+
+@pytest.mark.parametrize("above", ["Sales, March\n\n", "Exported:,today\n\n", "Sales\n"])
+def test_a_title_as_wide_as_a_narrow_table(load, above):
+    assert load(above + "name,count\nx,1\n") == [("x", 1)]
+
+
+def test_an_empty_row_of_a_single_column_is_told(load):
+    assert load("a\n1\n\n2\n") == [(1,), (2,)]
+    assert load.notices == ["file[0]: passed over 1 row with no value"]
 
 
 def test_files_with_different_columns_and_types_make_one_table(load):

@@ -12,7 +12,7 @@ from wattdb.connection import connect, plain_errors
 from wattdb.discovery import find_url
 from wattdb.loading import Observer, ReadOptions, load_files
 from wattdb.loading.options import DateOrder, DecimalMark, Format
-from wattdb.sql.batch import count_rows
+from wattdb.wording import count_rows
 from wattdb_common.errors import InvalidError
 from wattdb_common.units import format_time
 

@@ -229,7 +229,7 @@ def _value(field: _Field, type_: str) -> str:
 def _remark(field: _Field, type_: str, notify: Callable[[str], None]) -> None:
     """Tell of every reading that the user might not expect."""
     finding, spelling = field.finding, field.spelling
-    if finding is None:
+    if finding is None or not finding.is_text:
         return
     if type_ != "VARCHAR":
         if finding.null_marker:

@@ -9,6 +9,7 @@ from wattdb.loading.csv_layout import ROW_BYTES_MAX, BrokenRecord, Dialect, find
 from wattdb.loading.data_file import Column, Content, DataFile, Notify, excerpt
 from wattdb.loading.options import ReadOptions
 from wattdb.loading.sources import Source
+from wattdb.wording import count_rows
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_text
 
@@ -44,14 +45,14 @@ class CsvFile(DataFile):
         names = [f"c{index}" for index in range(self.layout.width)]
         columns = ", ".join(f"{name}: 'VARCHAR'" for name in names)
         filled = " OR ".join(f"trim({name}) <> ''" for name in names)
-        self.rows = f"""(
-            FROM read_csv({source.path_sql}, compression = '{source.compression}',
-                auto_detect = false, header = false, hive_partitioning = false, skip = {skip},
-                delim = {quote_text(dialect.delimiter)}, quote = {quote_text(dialect.quote)},
-                escape = {quote_text(dialect.escape)}, columns = {{{columns}}},
-                max_line_size = {row_bytes}, buffer_size = {2 * row_bytes})
-            WHERE CASE WHEN c0 >= '!' AND c0 < '~' THEN true ELSE {filled} END
-        )"""
+        self._reader = f"""read_csv({source.path_sql}, compression = '{source.compression}',
+            auto_detect = false, header = false, hive_partitioning = false, skip = {skip},
+            delim = {quote_text(dialect.delimiter)}, quote = {quote_text(dialect.quote)},
+            escape = {quote_text(dialect.escape)}, columns = {{{columns}}},
+            max_line_size = {row_bytes}, buffer_size = {2 * row_bytes})"""
+        # The first character of most rows shows that they are not empty.
+        self.rows = f"""(FROM {self._reader}
+            WHERE CASE WHEN c0 >= '!' AND c0 < '~' THEN true ELSE {filled} END)"""
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """The rows of the table, slowly, but with the line numbers that an editor shows."""
@@ -102,9 +103,16 @@ class CsvFile(DataFile):
 
     def remark(self, found: Mapping[str, str | None], notify: Notify) -> None:
         if self._says_nothing_of_layout and self.layout.titles:
-            rows = "1 row" if self.layout.titles == 1 else f"{self.layout.titles} rows"
+            rows = count_rows(self.layout.titles)
             notify(f"{self.name}: passed over {rows} above the table; --skip overrides this")
         if self._says_nothing_of_layout and self.layout.header is None:
             notify(f"{self.name}: the first row is read as data; if it is a header, use --header")
+        if self.layout.dialect.escape == "\\":
+            notify(f"{self.name}: a backslash inside quotes is read as an escape")
+        if self.layout.width == 1:
+            # With one column, an empty row cannot be told from a missing value.
+            query = f"SELECT count(*) - count(c0) FROM {self._reader}"
+            if empty := self._engine.execute(query).fetchall()[0][0]:
+                notify(f"{self.name}: passed over {count_rows(empty)} with no value")
         if place := found["totals"] and self.place(0, found["totals"]):
             notify(f"{place}: this looks like a totals row, but is read as data")

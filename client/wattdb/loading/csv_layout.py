@@ -140,6 +140,8 @@ def _find_dialect(lines: list[str], options: ReadOptions) -> Dialect:
     if len(stated or " ") != 1 or len(options.quote or " ") != 1:
         raise InvalidError("--delimiter and --quote each take one character")
     quote = '"' if options.quote is None else options.quote
+    if stated and stated in quote + "\r\n":
+        raise InvalidError(f"{stated!r} cannot be the delimiter")
     candidates = [Dialect(delimiter, quote, quote) for delimiter in stated or _DELIMITERS]
     if quote and any("\\" + quote in line for line in lines):
         candidates += [replace(dialect, escape="\\") for dialect in candidates]
@@ -186,9 +188,8 @@ def _find_header(rows: list[_Row], filled: list[int], known: set[str]) -> int:
         row = rows[number]
         # A data frame's index has no name, and a row of group names has gaps.
         is_full = _cells(row) * 2 > used or _cells(row) == _cells(row[1:]) == used - 1 > 0
-        # A "label, value" line can be as wide as a narrow table, but a gap comes after it.
-        is_label = _cells(row) <= 2 and _gap_then_names(rows, number, width, used)
-        if is_full and not is_label:
+        is_comment = row[0].startswith("#") and len(row) != width
+        if is_full and not is_comment and not _heads_table_below(rows, number, width, used):
             return number if _reads_as_names(row) and len(row) == width else filled[0]
     return filled[0]
 
@@ -197,16 +198,17 @@ def _cells(row: _Row) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
-def _gap_then_names(rows: list[_Row], start: int, width: int, used: int) -> bool:
-    """Whether a table begins below: an empty row, a full row of names, and then values."""
+def _heads_table_below(rows: list[_Row], start: int, width: int, used: int) -> bool:
+    """Whether this is a line such as "Sales, March" or "Exported:,2024-03-01", which can be as
+    wide as a narrow table. An empty row and a full row of names must come soon after it."""
+    row = rows[start]
     for number in range(start + 1, min(len(rows) - 2, _TITLE_ROWS_MAX)):
         names, values = rows[number + 1], rows[number + 2]
         if is_blank(rows[number]) and len(names) == width and _cells(names) == used:
-            is_narrower = _cells(rows[start]) < used
-            is_heading = rows[start][0].endswith(":") or not _reads_as_names(rows[start])
-            return _reads_as_names(names) and (
-                is_narrower or (is_heading and not _reads_as_names(values))
-            )
+            is_prose = row[0].endswith(":") or row[-1].startswith(" ") or not _reads_as_names(row)
+            is_over_values = is_prose and not _reads_as_names(values)
+            differs = len(row) != width or _cells(row) < used
+            return _reads_as_names(names) and (differs or is_over_values)
         if _cells(rows[number]) > 2:
             break
     return False

@@ -2,7 +2,7 @@
 
 import csv
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -92,7 +92,8 @@ def _table_path(table: str) -> list[str]:
     return path
 
 
-def _engine(scratch: str) -> duckdb.DuckDBPyConnection:
+@contextmanager
+def _engine(scratch: str) -> Iterator[duckdb.DuckDBPyConnection]:
     engine = duckdb.connect(
         config={
             "arrow_lossless_conversion": True,
@@ -101,8 +102,15 @@ def _engine(scratch: str) -> duckdb.DuckDBPyConnection:
             "temp_directory": scratch,
         }
     )
-    engine.execute(f"SET enable_progress_bar = false; {MACROS}")
-    return engine
+    try:
+        yield engine.execute(f"SET enable_progress_bar = false; {MACROS}")
+    except RuntimeError as error:
+        # DuckDB's way of passing on Ctrl-C.
+        if isinstance(error.__cause__, KeyboardInterrupt):
+            raise error.__cause__ from None
+        raise
+    finally:
+        engine.close()
 
 
 def _run(connection: Connection, statement: str) -> pa.Table:
@@ -158,7 +166,7 @@ class _Upload:
         self._observer = observer
         self._total_rows = sum(reading.row_count for reading in readings)
         self._sent_rows = 0
-        self._failure: WattError | None = None
+        self._failure: BaseException | None = None
 
     def send(self, connection: Connection, path: list[str]) -> int:
         *_, catalog, schema, table = [None, None, *path]
@@ -190,12 +198,14 @@ class _Upload:
                     yield batch
                     self._sent_rows += batch.num_rows
                     self._observer.progress(self._sent_rows, self._total_rows)
+                if self._sent_rows != expected_rows:
+                    raise InvalidError(f"{reading.file.name} changed while it was loaded")
             except (duckdb.Error, OSError, pa.ArrowException) as error:
                 self._failure = reading.file.explain(error)
                 raise
-            if self._sent_rows != expected_rows:
-                self._failure = InvalidError(f"{reading.file.name} changed while it was loaded")
-                raise self._failure
+            except (Exception, KeyboardInterrupt) as error:
+                self._failure = error
+                raise
 
     def _read(self, reading: Reading) -> Iterator[pa.RecordBatch]:
         relation = self._relation(reading)

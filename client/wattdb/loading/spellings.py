@@ -60,6 +60,7 @@ CREATE MACRO calendar_day(t, long_years, short_years) AS CASE
     WHEN regexp_full_match(t, '\d{{4}}[-/.]\d\d?[-/.]\d\d?')
         THEN try_strptime(t, {_formats("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d")})
     WHEN regexp_full_match(t, '\d\d?\.\d\d?\.\d{{4}}') THEN try_strptime(t, '%d.%m.%Y')
+    WHEN regexp_full_match(t, '\d\d\.\d\d\.\d\d') THEN try_strptime(t, '%d.%m.%y')
     WHEN regexp_full_match(t, '\d\d?[-/]\d\d?[-/]\d{{4}}')
         THEN try_strptime(replace(t, '-', '/'), long_years)
     WHEN regexp_full_match(t, '\d\d?/\d\d?/\d\d') THEN try_strptime(t, short_years)

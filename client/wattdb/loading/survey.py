@@ -61,7 +61,7 @@ class Survey:
         while True:
             try:
                 return self._run(findings)
-            except (duckdb.InvalidInputException, duckdb.IOException) as error:
+            except duckdb.Error as error:
                 self._file.mend(error)
 
     def first_misfit(self, finding: Finding) -> str:
@@ -118,7 +118,7 @@ class Survey:
                     [s for s, n in zip(spellings, fits, strict=True) if n == total]
                 )
                 finding.nearest = spellings[fits.index(max(fits))]
-                finding.mostly_fits = max(fits) * 2 > total
+                finding.mostly_fits = max(fits) * 2 >= total
 
     def _check(self, findings: list[Finding], *, first: bool) -> list[Finding]:
         """Try the best spellings on the whole file, and return the columns where one failed."""

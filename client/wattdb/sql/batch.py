@@ -11,11 +11,8 @@ from wattdb.sql.formats import OutputFormat
 from wattdb.sql.output import format_for, replacing, write_file, write_text
 from wattdb.sql.running import Answer, run_statement
 from wattdb.sql.script import split_statements
+from wattdb.wording import count_rows
 from wattdb_common.errors import InvalidError, WattError
-
-
-def count_rows(count: int) -> str:
-    return f"{count:,} row{'s' * (count != 1)}"
 
 
 def run_script(

@@ -14,12 +14,12 @@ from adbc_driver_manager.dbapi import Connection
 from rich.console import Console
 from rich.text import Text
 
-from wattdb.sql.batch import count_rows
 from wattdb.sql.editor import Editor
 from wattdb.sql.formats import OutputFormat
 from wattdb.sql.output import write_text
 from wattdb.sql.running import Answer, fetch_rows, run_statement
 from wattdb.sql.script import Statement, split_statements
+from wattdb.wording import count_rows
 from wattdb_common.errors import InvalidError, UnavailableError, WattError
 from wattdb_common.units import format_time
 
