@@ -106,8 +106,8 @@ def _engine(scratch: str) -> Iterator[duckdb.DuckDBPyConnection]:
         yield engine.execute(f"SET enable_progress_bar = false; {MACROS}")
     except RuntimeError as error:
         # DuckDB's way of passing on Ctrl-C.
-        if isinstance(error.__cause__, KeyboardInterrupt):
-            raise error.__cause__ from None
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
         raise
     finally:
         engine.close()
