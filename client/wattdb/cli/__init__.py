@@ -29,13 +29,17 @@ COMMANDS = {
 def main() -> NoReturn:
     hide_data_frames()
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    arguments = sys.argv[1:] or ["--help"]
-    if arguments[0] in COMMANDS:
-        name, *arguments = arguments
-        app, program = import_module(COMMANDS[name][0]).app, f"wattdb {name}"
-    else:
-        app, program = _overview(), "wattdb"
-    sys.exit(_run(app, program, arguments))
+    try:
+        sys.exit(_run(*_choose(sys.argv[1:] or ["--help"])))
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _choose(arguments: list[str]) -> tuple[typer.Typer, str, list[str]]:
+    name = arguments[0]
+    if name in COMMANDS:
+        return import_module(COMMANDS[name][0]).app, f"wattdb {name}", arguments[1:]
+    return _overview(), "wattdb", arguments
 
 
 def _run(app: typer.Typer, program: str, arguments: list[str]) -> int:
