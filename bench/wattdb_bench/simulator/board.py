@@ -1,13 +1,11 @@
 """One modelled node: its power state, its share of CPU for each task, its buffer and its link."""
 
 import math
-from collections.abc import Callable
 
+from wattdb_bench.simulator.agenda import Then
 from wattdb_bench.simulator.model import ClusterModel, Kind
 from wattdb_master.energy.messages import NodeSpec, State
 from wattdb_master.energy.power import node_watts
-
-Then = Callable[[float], None]
 
 
 class Board:

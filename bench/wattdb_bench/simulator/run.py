@@ -6,11 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from heapq import heappop, heappush
-from itertools import count
 from random import Random
 
-from wattdb_bench.simulator.board import Board, Then
+from wattdb_bench.simulator.agenda import Agenda, Then
+from wattdb_bench.simulator.board import Board
 from wattdb_bench.simulator.model import ClusterModel, Query
 from wattdb_common.errors import InvalidError
 from wattdb_master.energy import messages
@@ -24,7 +23,6 @@ from wattdb_master.scheduler.costs import split_work
 ESTIMATE_ERROR = 0.25
 """The governor is not told a query's true cost, but one that is off by this log-normal sigma."""
 _A_MONDAY = datetime(2024, 1, 1)
-_TICK = messages.Tick()
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,28 +73,27 @@ class _Simulation:
         self._governor = Governor(policy, controls, model.profile)
         self._boards = {spec.name: Board(spec, model) for spec in model.specs()}
         self._gauss = Random(seed).gauss
-        self._agenda: list[tuple[float, int, Then]] = []
-        self._order = count()
+        self._agenda = Agenda(self._send)
         self._open: dict[int, Query] = {}
         self._latencies_s = array("d")
-        self._now = 0.0
 
     def run(self, queries: Iterable[Query], seconds: float) -> Outcome:
+        agenda, governor = self._agenda, self._governor
         self._send(messages.ClockRead(_A_MONDAY), 0.0)
         for board in self._boards.values():
             self._send(messages.NodeJoined(board.spec), 0.0)
         work_s = 0.0
         for job, query in enumerate(queries):
-            while self._run_next(query.second):
+            while agenda.run_next(governor, query.second):
                 pass
-            self._now = query.second
+            self._agenda.now = query.second
             self._submit(job, query)
             work_s += query.work_s
         while self._open:
-            if not self._run_next(math.inf):
+            if not agenda.run_next(governor, math.inf):
                 raise InvalidError("the policy leaves queries waiting for ever")
-        seconds = max(seconds, self._now)
-        while self._run_next(seconds):
+        seconds = max(seconds, self._agenda.now)
+        while agenda.run_next(governor, seconds):
             pass
 
         profile, boards = self._model.profile, self._boards.values()
@@ -107,23 +104,6 @@ class _Simulation:
             sorted(self._latencies_s),
             {name: node.wakes for name, node in self._governor.nodes.items()},
         )
-
-    def _run_next(self, before_s: float) -> bool:
-        agenda, tick_s = self._agenda, self._governor.next_tick_s
-        if agenda and agenda[0][0] <= tick_s:
-            if agenda[0][0] > before_s:
-                return False
-            self._now, _, then = heappop(agenda)
-            then(self._now)
-        elif tick_s < before_s:
-            self._now = tick_s
-            self._send(_TICK, tick_s)
-        else:
-            return False
-        return True
-
-    def _at(self, time_s: float, then: Then) -> None:
-        heappush(self._agenda, (time_s, next(self._order), then))
 
     def _submit(self, job: int, query: Query) -> None:
         self._open[job] = query
@@ -150,7 +130,7 @@ class _Simulation:
                 case Grant():
                     self._start(command, now)
                 case messages.Probe():
-                    self._at(
+                    self._agenda.at(
                         now, partial(self._send, messages.NodeReady(command.node, command.epoch))
                     )
                 case messages.Wake():
@@ -179,8 +159,8 @@ class _Simulation:
             self._send(report, now)
 
         board = self._boards[report.node]
-        board.enter(through, self._now)
-        self._at(self._now + takes_s, arrive)
+        board.enter(through, self._agenda.now)
+        self._agenda.at(self._agenda.now + takes_s, arrive)
 
     def _start(self, grant: Grant, now: float) -> None:
         query = self._open[grant.job]
@@ -202,11 +182,15 @@ class _Simulation:
                 for boards in (storage, processing)
                 for board in boards
             )
-            self._at(max(arrived_s, fed_s), partial(self._share, processing, processing_s, end))
+            self._agenda.at(
+                max(arrived_s, fed_s), partial(self._share, processing, processing_s, end)
+            )
 
         end = partial(self._end, grant.job, storage_s + processing_s)
         read_s = max(board.read(query.kind, 1 / len(storage), now) for board in storage)
-        self._at(read_s, partial(self._share, storage, storage_s, ship if processing else end))
+        self._agenda.at(
+            read_s, partial(self._share, storage, storage_s, ship if processing else end)
+        )
 
     def _share(self, boards: list[Board], work_s: float, then: Then, now: float) -> None:
         left = len(boards)
@@ -222,13 +206,13 @@ class _Simulation:
 
     def _work(self, board: Board, work_s: float, then: Then, now: float) -> None:
         board.add(work_s, then, now)
-        self._at(board.next_finish_s(), partial(self._finish_task, board, board.version))
+        self._agenda.at(board.next_finish_s(), partial(self._finish_task, board, board.version))
 
     def _finish_task(self, board: Board, version: int, now: float) -> None:
         if version == board.version:
             then = board.finish_first(now)
             if (next_s := board.next_finish_s()) < math.inf:
-                self._at(next_s, partial(self._finish_task, board, board.version))
+                self._agenda.at(next_s, partial(self._finish_task, board, board.version))
             then(now)
 
     def _end(self, job: int, cpu_s: float, now: float) -> None:

@@ -7,6 +7,7 @@ import math
 import tomllib
 from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any
 
 from wattdb_common.errors import InvalidError, NotFoundError
 
@@ -52,7 +53,7 @@ def load_profile(name_or_path: str | Path) -> Profile:
     built_in = name_or_path in profile_names()
     path = _BUILT_IN / f"{name_or_path}.toml" if built_in else Path(name_or_path)
     try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        written = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except FileNotFoundError:
         raise NotFoundError(
             f"no profile '{name_or_path}': give one of {', '.join(profile_names())}, or a TOML file"
@@ -60,7 +61,7 @@ def load_profile(name_or_path: str | Path) -> Profile:
     except (OSError, ValueError) as error:
         raise InvalidError(f"cannot read profile {path}: {error}") from None
 
-    values = {"name": path.stem, "powers_off": False} | values
+    values: dict[str, Any] = {"name": path.stem, "powers_off": False, **written}
     keys = {field.name for field in fields(Profile)}
     if unknown := sorted(values.keys() - keys - _NOTES):
         raise InvalidError(f"profile {path} has an unknown key: {', '.join(unknown)}")

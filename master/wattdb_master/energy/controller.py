@@ -22,6 +22,8 @@ RECENT_FAILURE_S = 5.0
 PINNED_LINGER_S = 1.0
 """A node that is pinned asleep waits this long for the next job of the statement that woke it."""
 CAPPED_WAIT_S = 300.0
+_FOR_QUERY = "a query needs it"
+_FOR_WRITE = "a write needs it"
 
 
 class EnergyController:
@@ -40,12 +42,15 @@ class EnergyController:
         self._cap = PowerCap(master, lifecycle.nodes)
         self._review_s = math.inf
         self._needed: set[Node] = set()
+        self._making_room = False
+        """A job waits for room under the power cap, which nothing else may take meanwhile."""
         self._exceptions: list[Node] = []
 
     def review(self, now: float, nodes_changed: bool) -> float:
         """Wake and drain as needed. Returns the time of the next review, if nothing happens."""
         self._review_s = math.inf
         self._needed.clear()
+        self._making_room = False
         if nodes_changed:
             self._cap.limit_w = self._lifecycle.controls.power_cap_w or math.inf
             nodes = self._nodes.values()
@@ -73,6 +78,8 @@ class EnergyController:
                 self._scheduler.refuse_unreachable(job, holders, now)
                 return
             chosen.append(node)
+        if not chosen:
+            return
         if job.target_s is not None and all(node.state is State.ASLEEP for node in chosen):
             role = chosen[0].spec.role
             wake_s = max(node.wake_s for node in chosen)
@@ -80,11 +87,11 @@ class EnergyController:
         if now < wake_at_s:
             self._review_by(wake_at_s)
             return
-        self._needed.update(chosen)
         if not self._make_room(job, chosen, now):
             return
+        self._needed.update(chosen)
         for node in chosen:
-            self._wake(node, "a query needs it" if job.is_query else "a write needs it", now)
+            self._wake(node, _FOR_QUERY if job.is_query else _FOR_WRITE, now)
             if node.state is State.WAKING and now < node.late_s:
                 self._review_by(node.late_s)
 
@@ -104,11 +111,14 @@ class EnergyController:
         return min(hopeful, key=lambda node: (order(node), wake_order(node, now)), default=None)
 
     def _make_room(self, job: Job, chosen: list[Node], now: float) -> bool:
-        """Keep the power cap while a job's nodes come up. False if the job was refused."""
-        extra_w = sum(self._cap.extra_w(node) for node in chosen)
-        if self._cap.excess_w() + extra_w <= 0:
+        """Keep the power cap while a job's nodes come up. False if it must wait, or is refused."""
+        if self._cap.limit_w == math.inf:
             return True
+        extra_w = sum(self._cap.extra_w(node) for node in chosen)
         keep = set(chosen) | self._scheduler.awake_cover(job)
+        if not self._making_room and self._cap.excess_w() + extra_w <= 0:
+            self._needed |= keep
+            return True
         if not self._cap.could_run(keep) or now >= job.submitted_s + job.patience_s + CAPPED_WAIT_S:
             names = ", ".join(sorted(node.name for node in keep))
             reason = f"running {names} would break the power cap of {self._cap.limit_w:g} W"
@@ -116,10 +126,10 @@ class EnergyController:
             return False
         self._review_by(now + 1.0)
         # Only the oldest job makes room, or two could take each other's nodes away for ever.
-        if self._needed <= keep:
+        if not self._making_room and self._needed <= keep:
             self._needed |= keep
             self._shed(extra_w, keep, now)
-            return True
+        self._making_room = True
         return False
 
     def _shed(self, extra_w: float, keep: set[Node], now: float) -> None:
@@ -135,19 +145,18 @@ class EnergyController:
         if node.state is State.DOWN:
             if node.deadline_s == math.inf and node.spec.can_wake:
                 self._wake(node, "trying again", now)
-        elif node.pin == "awake" and not self._cap.contended(self._needed):
+        elif node.pin == "awake":
             self._wake(node, "pinned awake", now)
         elif node.pin == "asleep" and node.state is State.AWAKE and node.spec.can_wake:
-            woken = node.reason in ("a query needs it", "a write needs it")
-            free_s = max(node.keep_until_s, node.used_s + PINNED_LINGER_S if woken else now)
-            if woken and (node.jobs or self._scheduler.relies_on(node)):
-                self._review_by(now + PINNED_LINGER_S)
-            elif now < free_s:
+            free_s = node.keep_until_s
+            if node.reason in (_FOR_QUERY, _FOR_WRITE):
+                free_s = max(free_s, (now if node.jobs else node.used_s) + PINNED_LINGER_S)
+            if self._scheduler.relies_on(node):
+                free_s = now + PINNED_LINGER_S
+            if now < free_s:
                 self._review_by(free_s)
-            elif not self._scheduler.relies_on(node):
-                self._lifecycle.drain(node, "pinned asleep", now)
             else:
-                self._review_by(now + PINNED_LINGER_S)
+                self._lifecycle.drain(node, "pinned asleep", now)
 
     def _resize(self, pool: Pool, decision: Decision, now: float) -> None:
         self._review_by(decision.review_s)
@@ -157,17 +166,22 @@ class EnergyController:
             running += 1
             self._review_by(node.late_s)
         if running < max(minimum, decision.wake_to):
-            if self._cap.contended(self._needed):
-                return
             for node in pool.wakeable(now):
                 reason = decision.reason if running >= minimum else "the minimum of awake nodes"
                 if running < max(minimum, decision.wake_to) and self._wake(node, reason, now):
                     running += 1
         elif (spare := len(pool.serving) - max(minimum, decision.wake_to, decision.keep)) > 0:
-            for node in sorted(pool.serving.values(), key=lambda n: suspend_order(n, now)):
-                if spare and self._is_spare(node, pool, decision, now):
-                    self._lifecycle.drain(node, decision.reason, now)
-                    spare -= 1
+            self._shrink(pool, spare, decision, now)
+
+    def _shrink(self, pool: Pool, spare: int, decision: Decision, now: float) -> None:
+        spare_cores = sum(node.cores for node in pool.serving.values()) - decision.keep_cores
+        nodes = [node for node in pool.serving.values() if node.cores <= spare_cores + 1e-12]
+        for node in sorted(nodes, key=lambda node: suspend_order(node, now)):
+            fits = spare and node.cores <= spare_cores + 1e-12
+            if fits and self._is_spare(node, pool, decision, now):
+                self._lifecycle.drain(node, decision.reason, now)
+                spare -= 1
+                spare_cores -= node.cores
 
     def _is_spare(self, node: Node, pool: Pool, decision: Decision, now: float) -> bool:
         if node.pin != "auto" or not self._may_drain(node, now):
@@ -199,7 +213,7 @@ class EnergyController:
         return minimum
 
     def _wake(self, node: Node, reason: str, now: float) -> bool:
-        if not self._cap.allows(node):
+        if self._making_room or not self._cap.allows(node):
             return False
         self._lifecycle.wake(node, reason, now)
         return True

@@ -92,6 +92,8 @@ class Lifecycle:
     def pin(self, node: Node, pin: Pin, now: float) -> None:
         node.pin = pin
         node.keep_until_s = now
+        if pin == "awake" and node.state is State.DOWN:
+            node.deadline_s = math.inf
         self._file(node, now)
 
     def wake(self, node: Node, reason: str, now: float) -> None:

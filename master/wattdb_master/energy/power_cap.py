@@ -48,10 +48,6 @@ class PowerCap:
         }
         return self._excess_w(nodes | sleepless) <= 0
 
-    def contended(self, needed: Collection[Node]) -> bool:
-        """Whether a job is waiting for room under the cap, which nothing else may then take."""
-        return self.limit_w < math.inf and any(node.state in _STOPPED for node in needed)
-
     def _excess_w(self, running: Collection[Node]) -> float:
         asleep_w = sum(node.spec.profile.asleep_w for node in self._nodes.values())
         return self._base_w + asleep_w + sum(map(self.running_w, running)) - self.limit_w

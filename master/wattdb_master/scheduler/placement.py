@@ -10,11 +10,10 @@ from wattdb_master.energy.policies.base import Policy
 from wattdb_master.energy.pool import Pool
 from wattdb_master.scheduler.job import Job
 
-SHORTER = 10.0
+SHORTER = 16.0
 """A query may join a full node if every query there is this many times its size."""
 PART_S_MIN = 0.01
 """A node is added to a query only for at least this much work."""
-_BUSY_NODES_SEEN = 32
 
 Choice = tuple[list[Node], list[Node]]
 
@@ -119,16 +118,18 @@ class Placer:
             ]
             if roomy:
                 return min(roomy, key=_pressure)
-        best = None
-        long_s = work_s * SHORTER
-        for node in self.usable(holders or frozenset(pool.nodes), pool)[:_BUSY_NODES_SEEN]:
-            if node.shortest_s >= long_s:
-                fits = _fits(node, memory_bytes, ())
-            else:
-                fits = node.load < node.slots + squeeze and _fits(node, memory_bytes, taken)
-            if fits and (best is None or _pressure(node) < _pressure(best)):
-                best = node
-        return best
+        for node in pool.behind_long(work_s * SHORTER):
+            if (holders is None or node.name in holders) and _fits(node, memory_bytes, ()):
+                return node
+        if not (squeeze or pool.on_call):
+            return None
+        rest = [
+            node
+            for node in self.usable(holders or frozenset(pool.nodes), pool)
+            if node.has_room or node.load < node.slots + squeeze
+            if _fits(node, memory_bytes, taken)
+        ]
+        return min(rest, key=_pressure, default=None)
 
     def _spread(
         self,
@@ -148,9 +149,7 @@ class Placer:
             left_s = job.submitted_s + job.target_s - now
             width = min(width, math.ceil(run_s / max(0.7 * left_s, PART_S_MIN)))
         needs = job.demand.needs
-        # Heartbeats lag, so a lone query does not shun a node for load that may be over.
-        free = pool.idle if others else [*pool.idle, *pool.roomy.values()]
-        for node in free:
+        for node in pool.idle:
             if len(nodes) + 1 > width:
                 return
             holds = pool is self._processing or any(node.name in holders for holders in needs)

@@ -19,6 +19,19 @@ class Queue:
         insort(self.by_turn, (job.turn_s, job.id, job))
         insort(self.by_size, (job.work_s, job.id, job))
 
+    def put_back_if_late(self, job: Job, run_s: float, now: float) -> bool:
+        """In an overload, a query that has missed its target gives way to those that still can.
+
+        It does so once, and by no more than its target.
+        """
+        deadline_s = job.submitted_s + job.patience_s
+        if job.target_s is None or now + run_s / 2 < deadline_s or job.turn_s > deadline_s:
+            return False
+        self.discard(job)
+        job.turn_s = deadline_s + job.target_s
+        self.add(job)
+        return True
+
     def discard(self, job: Job) -> None:
         index = bisect_left(self.by_turn, (job.turn_s, job.id))
         if index < len(self.by_turn) and self.by_turn[index][2] is job:

@@ -97,11 +97,10 @@ class Running:
         for job in stalled:
             self._free_slots(job, now)
         unexplained = cpu >= _BACKGROUND_CPU and not node.load and node.used_s <= before_s
-        changed = unexplained != bool(node.background_cpu)
-        node.background_cpu = cpu if unexplained else 0.0
-        if changed:
+        if unexplained or node.background_cpu:
+            node.background_cpu = cpu if unexplained else 0.0
             self._recount(node, now)
-        return changed or bool(stalled)
+        return bool(stalled)
 
     def _free_slots(self, job: Job, now: float) -> None:
         job.takes_slots = job.alone = False

@@ -304,24 +304,16 @@ class Scheduler:
         passed = 0
         while passed < min(len(by_turn), _LOOK_AHEAD):
             job = by_turn[passed][2]
-            regular = len(storage.serving) == len(storage.nodes) - len(storage.resting)
-            if not (storage.idle or storage.roomy or job.offload or self._has_pins(regular)):
+            if not (storage.idle or storage.roomy or storage.on_call or job.offload):
                 break
+            if self._queue.put_back_if_late(job, job.work_s / self._cores, now):
+                continue
             if not self._start(job, taken, now):
                 taken.update(self._placer.claim(job))
                 passed += 1
-        while by_size:
-            long_s = by_size[0][0] * SHORTER
-            if not any(node.shortest_s >= long_s for node in storage.serving.values()):
-                break
+        while by_size and storage.behind_long(by_size[0][0] * SHORTER):
             if not self._start(by_size[0][2], taken, now):
                 break
-
-    def _has_pins(self, regular: bool) -> bool:
-        return not regular and any(
-            node.pin == "asleep" and node.state is State.AWAKE
-            for node in self._storage.nodes.values()
-        )
 
     def _start(self, job: Job, taken: set[Node] | tuple[()], now: float) -> bool:
         waiting = len(self._storage.waiting) - len(self.parked) - 1

@@ -9,25 +9,29 @@ Capacity is in CPU seconds a second. The constants are shares of the target or o
 """
 
 import math
+from operator import attrgetter
 
 from wattdb_master.energy.node import Node
 from wattdb_master.energy.policies.base import Decision, Policy
 from wattdb_master.energy.policies.forecast import Forecast
-from wattdb_master.energy.pool import Pool, suspend_order
+from wattdb_master.energy.pool import Pool
 from wattdb_master.scheduler.job import Job
 
-WAIT_SHARE = 0.85
+WAIT_SHARE = 0.82
 """Of the target, how much a query may be planned to spend in the queue."""
 PAYBACK = 2.2
 """A sleep must be expected to save this many times the price of its wake."""
-LAST_NODE_PAYBACK = 4.0
-SCARCITY = 3.0
+LAST_NODE_PAYBACK = 5.0
+FORESIGHT = 0.7
+"""For how much of a wake the present rate of arrivals is expected to last."""
+SCARCITY = 10.0
 """With every wear budget empty, a wake is priced at this many times the gap between new ones."""
 LINGER_S = 30.0
 """How long nodes stay after work that had no target, such as a person's queries or a write."""
 LINGER_S_MIN = 2.0
 UNTARGETED_USE = 0.75
 _TARGET_MEMORY_S = 60.0
+_SLOWEST_WAKER = attrgetter("wake_s", "number")
 
 
 class Adaptive(Policy):
@@ -43,7 +47,6 @@ class Adaptive(Policy):
         self._written_s = -math.inf
         self._queued_since_s = math.inf
         self._queued_least = 0
-        self._grown_s = -math.inf
 
     def observe(self, job: Job, work_s: float, now: float) -> None:
         if not job.is_query:
@@ -60,17 +63,15 @@ class Adaptive(Policy):
         return job.submitted_s + WAIT_SHARE * job.patience_s - 1.3 * wake_s - 2 * run_s
 
     def decide(self, pool: Pool, now: float) -> Decision:
-        usual = next(iter((pool.resting or pool.nodes).values()))
+        usual = max(pool.nodes.values(), key=_SLOWEST_WAKER)
         if self._target_seen_s == -math.inf:
             self._target_s = pool.target_s
         self._planned_s = self._target_s or 2 * usual.wake_s + 2.0
         self.react_s = min(max(self._planned_s / 25, 0.1), 1.0)
-        self._forecast.update(min(self._planned_s / 8, 10.0), now)
+        self._forecast.update(min(self._planned_s / 10, 10.0), now)
 
         coming = pool.coming(now) if pool.waking else []
         running = len(pool.serving) + len(coming)
-        if coming:
-            self._grown_s = now
         wake_to, reason = self._wake_to(pool, coming, usual, now)
         if wake_to > running or pool.waiting or coming:
             return Decision(wake_to, running, reason, now + self.react_s)
@@ -111,7 +112,7 @@ class Adaptive(Policy):
         speed = usual.cores / pool.slowdown
         planned_s, wake_s, wait_s = self._planned_s, usual.wake_s, self._wait_s(speed)
         # However long a query is, all that it can do to the others is to take one node.
-        horizon_s = wake_s + wait_s
+        horizon_s = FORESIGHT * wake_s + wait_s
         ahead_s = pool.running_work_s(horizon_s, now) + sum(
             max(node.since_s + node.wake_s - now, 0.0) * speed for node in coming
         )
@@ -122,11 +123,12 @@ class Adaptive(Policy):
             for job, work_s in pool.waiting.items()
         )
         for deadline_s, _, work_s in queue:
-            left_s = deadline_s - now - 0.7 * work_s / speed - 0.05 * planned_s
-            if capacity:
-                excess_s = ahead_s - capacity * max(left_s, 0.0)
-            else:
+            left_s = deadline_s - now - 0.5 * work_s / speed - 0.05 * planned_s
+            if not capacity:
                 excess_s = ahead_s if ahead_s > speed * (left_s - wake_s) else 0.0
+            else:
+                # No wake can help a query that must start before the node is up.
+                excess_s = ahead_s - capacity * left_s if left_s > wake_s else 0.0
             if excess_s > 0:
                 lacking = max(lacking, excess_s / max(left_s - wake_s, 0.3 * planned_s))
             ahead_s += min(work_s, speed * max(left_s, horizon_s))
@@ -134,9 +136,11 @@ class Adaptive(Policy):
                 due_soon_s += min(work_s, speed * horizon_s)
         lacking = min(lacking, len(queue) * speed)
 
-        arriving_s = self._forecast.queries_per_s * wake_s
+        arriving_s = self._forecast.queries_per_s * FORESIGHT * wake_s
         arriving_s *= min(self._forecast.mean_work_s, speed * horizon_s)
-        projected = (due_soon_s + arriving_s - capacity * horizon_s) / wait_s
+        projected = (due_soon_s + arriving_s - capacity * horizon_s) / max(
+            horizon_s - wake_s, wait_s / 2
+        )
         if capacity or lacking or projected > speed:
             return max(lacking, min(projected, (len(queue) + arriving_s) * speed + capacity))
         return 0.0
@@ -168,48 +172,56 @@ class Adaptive(Policy):
         spread = 2.3 * load * min(forecast.heavy_work_s, speed * self._planned_s) / wait_s
         needed = (load + math.sqrt(load * load + 4 * spread)) / 2
         always = pool.role == "storage" and pool.target_s == self._target_s
-        return max(needed, speed / 2) if always else needed * (needed > speed / 100)
+        return max(needed, 1e-9) if always else needed * (needed > speed / 100)
 
     def _shrink(self, pool: Pool, usual: Node, now: float) -> Decision:
-        serving = len(pool.serving)
-        review_s = now + max(self.react_s, self._planned_s / 10) if serving else math.inf
+        busy = len(pool.serving) - len(pool.idle)
         if not pool.idle:
-            return Decision(0, serving, "every node is busy", review_s)
+            return Decision(0, busy, "every node is busy")
         wait_s = self._wait_s(usual.cores / pool.slowdown)
         price_s = _wake_price_s(pool, pool.idle[-1], now)
-        # With too little capacity the queue grows, and takes this long to use up the wait.
         load = self._forecast.lasting_cpu_per_s
-        needed = max(load / (1 + wait_s / (PAYBACK * price_s)), self._standby(pool, usual))
-        keep = max(_keep(pool, needed, now), serving - len(pool.idle))
-        if keep == 1 and not self._standby(pool, usual):
-            keep = 0
+        # With a little less capacity than load, the queue takes long to use up the wait.
+        needed = load / (1 + wait_s / (PAYBACK * price_s)) if len(pool.serving) > 1 else 0.0
+        needed = max(needed, self._standby(pool, usual))
         # The last node would sleep until the next query, and for as long as that can wait.
         linger_s = max(LAST_NODE_PAYBACK * price_s - wait_s, LINGER_S_MIN)
         if now < self._written_s + LINGER_S:
             linger_s = max(linger_s, LINGER_S)
-        if load < usual.cores / 1000:
-            review_s = math.inf
-        keep = max(keep, min(serving - len(pool.idle), 1))
-        reason = f"a load of {load / usual.cores:.2f} nodes can do without it"
-        return Decision(0, keep, reason, review_s, linger_s=linger_s)
+        settled = len(pool.serving) == 1 or load < usual.cores / 100
+        return Decision(
+            0,
+            busy,
+            _spare_reason(load, usual),
+            now + (max(price_s, 10.0) if settled else max(self._planned_s / 10, self.react_s)),
+            linger_s=linger_s,
+            keep_cores=needed * pool.slowdown,
+        )
 
     def _shrink_untargeted(self, pool: Pool, usual: Node, now: float) -> Decision:
         linger_s = min(max(LINGER_S, usual.break_even_s), 10 * LINGER_S)
         if usual.wakes_instantly:
             return Decision(0, 0, f"idle for {linger_s:.0f} s", idle_s=linger_s, linger_s=linger_s)
-        calm_s = max([self._grown_s, *(n.since_s for n in pool.serving.values())]) + linger_s
-        if now < calm_s:
+        calm_s = max((node.since_s for node in pool.serving.values()), default=0.0) + linger_s
+        if now < calm_s and pool.serving:
             return Decision(0, len(pool.serving), "only just woken", calm_s)
         load = self._forecast.lasting_cpu_per_s
-        keep = _keep(pool, load / UNTARGETED_USE, now)
-        review_s = now + 2.0 if keep > 1 else math.inf
-        reason = f"a load of {load / usual.cores:.2f} nodes can do without it"
-        return Decision(0, keep if keep > 1 else 0, reason, review_s, linger_s=linger_s)
+        matters = len(pool.serving) > 1 and load > usual.cores / 100
+        return Decision(
+            0,
+            0,
+            _spare_reason(load, usual),
+            now + 2.0 if matters else math.inf,
+            linger_s=linger_s,
+            keep_cores=load * pool.slowdown / UNTARGETED_USE if matters else 0.0,
+        )
 
     def _wait_s(self, speed: float) -> float:
         """How long a query may wait, leaving time for a heavy one to run."""
         run_s = self._forecast.heavy_work_s / speed
-        return max(WAIT_SHARE * self._planned_s - 0.25 * run_s, 0.1 * self._planned_s)
+        return max(
+            min(WAIT_SHARE * self._planned_s, self._planned_s - 1.1 * run_s), 0.1 * self._planned_s
+        )
 
 
 def _wake_price_s(pool: Pool, node: Node, now: float) -> float:
@@ -219,7 +231,7 @@ def _wake_price_s(pool: Pool, node: Node, now: float) -> float:
     if not wakes_per_s:
         return math.inf
     spent = 1 - sum(budget.left(now) for budget in budgets) / sum(b.size for b in budgets)
-    return max(node.break_even_s, LINGER_S_MIN) + SCARCITY * spent**4 / wakes_per_s
+    return max(node.break_even_s, LINGER_S_MIN) + SCARCITY * spent**8 / wakes_per_s
 
 
 def _count(pool: Pool, capacity: float, now: float) -> int:
@@ -233,12 +245,5 @@ def _count(pool: Pool, capacity: float, now: float) -> int:
     return count
 
 
-def _keep(pool: Pool, capacity: float, now: float) -> int:
-    """How few of the awake nodes give this capacity, those being kept that are suspended last."""
-    count = 0
-    for node in sorted(pool.serving.values(), key=lambda n: suspend_order(n, now), reverse=True):
-        if capacity <= 0:
-            break
-        capacity -= node.cores / pool.slowdown
-        count += 1
-    return count
+def _spare_reason(load: float, usual: Node) -> str:
+    return f"not needed at a load of {load / usual.cores:.2f} nodes"

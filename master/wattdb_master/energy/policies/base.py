@@ -23,6 +23,8 @@ class Decision:
     """Suspend only nodes that have been idle this long. With 0, busy ones are drained."""
     linger_s: float = 60.0
     """Keep the last awake holder of any data that was used this recently."""
+    keep_cores: float = 0.0
+    """Leave at least this many cores awake, for a pool whose nodes differ."""
 
 
 class Policy:

@@ -3,7 +3,7 @@
 import math
 
 _WINDOWS = 6
-_SURPRISE = 2.2
+_SURPRISE = 3.3
 """In standard deviations: how far a short window must be from the longer ones to be believed."""
 
 

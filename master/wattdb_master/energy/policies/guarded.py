@@ -27,8 +27,9 @@ class Guarded(Policy):
                 raise TypeError(f"decide returned {decision!r}, not a Decision")
             # Sums of its fields fail here, and not in the controller, if one is not a number.
             decision.wake_to, decision.keep = math.ceil(decision.wake_to), math.ceil(decision.keep)
-            if math.isnan(decision.review_s + decision.idle_s + decision.linger_s):
-                raise ValueError(f"a time in {decision} is not a number")
+            times_s = decision.review_s + decision.idle_s + decision.linger_s
+            if math.isnan(times_s + decision.keep_cores):
+                raise ValueError(f"a field of {decision} is not a number")
             self.react_s = float(self._policy.react_s)
         except Exception as error:
             self._warn(error, now)
