@@ -266,6 +266,16 @@ def test_json_keeps_nesting_and_strings_and_long_numbers(load):
     assert rows == [("12", {"c": [1, 2]}, "123456789012345678901234", None, 1e300)]
 
 
+@pytest.mark.parametrize(
+    ("last", "row"), [('{"id":0.5}', (0.5,)), ('{"id":0,"late":[1]}', (0, [1]))]
+)
+def test_the_last_json_record_counts_as_much_as_the_first(load, last, row):
+    path = load.directory / "long.jsonl"
+    path.write_text('{"id":1000000000}\n' * 80_000 + last)
+    assert load_files(load.connection, "t", [path]) == 80_001
+    assert load.run("FROM t WHERE id < 1") == [row]
+
+
 def test_parquet_keeps_every_type(load, tmp_path):
     query = """SELECT range::SMALLINT AS a, uuid '4ac7a9e9-607c-4c8a-84f3-843f0191e3fd' AS b,
         1.5::DECIMAL(30, 4) AS c, [{'x': range % 2 = 0}] AS d, MAP {'k': 1} AS e, '{}'::JSON AS f,

@@ -11,6 +11,7 @@ from wattdb.loading.sources import Source
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_text
 
+_JSON_LARGE_BYTES = 2**20
 _JSON_CHECKED_MAX = 64_000_000
 _NOT_SPACE = re.compile(r"\S")
 
@@ -33,14 +34,20 @@ class JsonFile(DataFile):
     ) -> None:
         super().__init__(source, engine)
         readable = source.for_duckdb()
-        # Left to itself, DuckDB would guess at dates, and look only at the first records.
+        file = (
+            f"{readable.path_sql}, compression = '{readable.compression}', "
+            "hive_partitioning = false"
+        )
+        # Left to itself, DuckDB would guess at the order of days and months.
         call = (
-            f"read_json({readable.path_sql}, compression = '{readable.compression}', "
-            "records = true, hive_partitioning = false, case_insensitive_keys = true, "
+            f"read_json({file}, records = true, case_insensitive_keys = true, "
             "dateformat = 'iso', timestampformat = 'iso'"
         )
         try:
-            described = engine.execute(f"DESCRIBE FROM {call}, sample_size = -1)").fetchall()
+            is_large = readable.path.stat().st_size > _JSON_LARGE_BYTES
+            described = engine.execute(f"DESCRIBE FROM {call})").fetchall() if is_large else []
+            if not (described and self._holds_throughout(described, file)):
+                described = engine.execute(f"DESCRIBE FROM {call}, sample_size = -1)").fetchall()
         except duckdb.Error as error:
             raise self.explain(error) from None
         self.columns = [
@@ -51,6 +58,19 @@ class JsonFile(DataFile):
             f"{quote_text(column.name or '')}: {quote_text(column.type)}" for column in self.columns
         )
         self.rows = self._numbered(f"{call}, columns = {{{types}}})")
+
+    def _holds_throughout(self, described: list[tuple[str, ...]], file: str) -> bool:
+        """Whether the columns of the first records are those of all.
+
+        This check uses every core, where describing the whole file uses one.
+        """
+        if any(_is_nested(found) or found == '"NULL"' for _, found, *_ in described):
+            return False
+        keys = ", ".join(quote_text(name) for name, *_ in described)
+        return not self._engine.execute(
+            f"""FROM read_json_objects({file})
+            WHERE NOT (starts_with(json, '{{') AND list_has_all([{keys}], json_keys(json))) LIMIT 1"""
+        ).fetchall()
 
     @staticmethod
     def _column(name: str, found: str, wanted: str | None) -> Column:

@@ -1,0 +1,91 @@
+"""Arrow batches as messages, and the column types that need help to survive the trip."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import pyarrow as pa
+
+from wattdb_common.engine.duck import Cursor
+from wattdb_common.quoting import quote_name
+
+MESSAGE_BYTES = 2 * 2**20
+
+_TYPES_KEY = b"wattdb.types"
+# Arrow turns these into text and structs.
+_CHANGED_BY_ARROW = re.compile(r"\b(ENUM|TUPLE)\(")
+_COMPRESSED = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+_PLAIN = pa.ipc.IpcWriteOptions(use_threads=False)
+_READ = pa.ipc.IpcReadOptions(use_threads=False)
+
+
+def encode(rows: pa.RecordBatch | pa.Table, *, compress: bool = False) -> bytes:
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema, options=_COMPRESSED if compress else _PLAIN) as out:
+        out.write(rows)
+    return bytes(sink.getvalue().to_pybytes())
+
+
+def decode_batch(message: bytes) -> pa.RecordBatch:
+    return pa.ipc.open_stream(message, options=_READ).read_next_batch()
+
+
+def decode_table(message: bytes) -> pa.Table:
+    return pa.ipc.open_stream(message, options=_READ).read_all()
+
+
+def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
+
+
+def message_sized(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """The same rows, in batches of about `MESSAGE_BYTES` at most, unless one row is larger."""
+    for batch in batches:
+        if batch.num_rows > 1 and batch.nbytes > MESSAGE_BYTES * 1.5:
+            half = batch.num_rows // 2
+            if batch.slice(0, half).nbytes + batch.slice(half).nbytes < batch.nbytes * 1.9:
+                yield from message_sized([batch.slice(0, half), batch.slice(half)])
+                continue
+        yield batch
+
+
+def shippable(expression: str, type_name: str) -> str:
+    """SQL for a form of the value that Arrow holds exactly. A cast to its type restores it."""
+    # Arrow counts an interval's time in nanoseconds, which overflow after 292 years.
+    return f"CAST({expression} AS VARCHAR)" if "INTERVAL" in type_name else expression
+
+
+def read_lossless(cursor: Cursor, sql: str, batch_rows: int) -> pa.RecordBatchReader:
+    """The rows of `sql`, in a form from which `restoring_sql` gets back their types."""
+    relation = cursor.sql(sql)
+    columns = {
+        name: str(type_) for name, type_ in zip(relation.columns, relation.types, strict=True)
+    }
+    changed = {
+        name: type_name
+        for name, type_name in columns.items()
+        if _CHANGED_BY_ARROW.search(type_name) or shippable("", type_name)
+    }
+    if not changed:
+        return relation.to_arrow_reader(batch_rows)
+    select = ", ".join(
+        f"{shippable(quote_name(name), type_name)} AS {quote_name(name)}"
+        for name, type_name in columns.items()
+    )
+    reader = cursor.sql(f"SELECT {select} FROM ({sql})").to_arrow_reader(batch_rows)
+    metadata = {_TYPES_KEY: json.dumps(changed)}
+    return pa.RecordBatchReader.from_batches(
+        reader.schema.with_metadata(metadata),
+        (batch.replace_schema_metadata(metadata) for batch in reader),
+    )
+
+
+def restoring_sql(schema: pa.Schema, source: str) -> str | None:
+    """A query over `source` that undoes `read_lossless`, or None if nothing changed."""
+    changed = json.loads((schema.metadata or {}).get(_TYPES_KEY, "{}"))
+    casts: Sequence[str] = [
+        f"CAST({quote_name(name)} AS {changed[name]}) AS {quote_name(name)}"
+        for name in schema.names
+        if name in changed
+    ]
+    return f"SELECT * REPLACE ({', '.join(casts)}) FROM {source}" if casts else None

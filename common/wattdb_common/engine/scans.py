@@ -1,0 +1,86 @@
+"""Letting SQL read a stream of batches as a table."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+
+import pyarrow as pa
+
+# Not public, but the only way to tell DuckDB a stream's size: it assumes one row, and then
+# builds hash tables on the wrong side. This is one reason why its version is pinned exactly.
+from duckdb._sources import ArrowScanSource
+
+from wattdb_common.engine.batches import restoring_sql
+from wattdb_common.engine.duck import Cursor
+from wattdb_common.errors import WattError
+from wattdb_common.quoting import quote_name
+
+
+class _Scan(ArrowScanSource):
+    schema_is_stable = True
+
+    def __init__(
+        self, schema: pa.Schema, batches: Callable[[], Iterable[pa.RecordBatch]], rows: int
+    ) -> None:
+        super().__init__(batches)
+        self._schema, self._rows = schema, rows
+
+    def __arrow_c_schema__(self) -> object:
+        return self._schema.__arrow_c_schema__()
+
+    def rows(self) -> int:
+        return self._rows
+
+    def stream(self, columns: Sequence[int] | None, filters: object) -> tuple[object, bool]:
+        reader = pa.RecordBatchReader.from_batches(self._schema, self.obj())
+        return reader.__arrow_c_stream__(), False
+
+
+def register_rows(cursor: Cursor, name: str, schema: pa.Schema, rows: object) -> None:
+    """Register anything that DuckDB scans, with the types that it had before it was Arrow."""
+    shipped = f"{name} as shipped"
+    if restoring := restoring_sql(schema, quote_name(shipped)):
+        cursor.register(shipped, rows)
+        cursor.execute(f"CREATE OR REPLACE TEMP VIEW {quote_name(name)} AS {restoring}")
+    else:
+        cursor.register(name, rows)
+
+
+def register_rereadable(
+    cursor: Cursor, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int
+) -> None:
+    register_rows(cursor, name, schema, _Scan(schema, lambda: iter(batches), rows))
+
+
+def register_stream(
+    cursor: Cursor, name: str, batches: Iterator[pa.RecordBatch], estimated_rows: int
+) -> None:
+    """`batches` has at least one batch, which may be empty."""
+    first = next(batches)
+    unread = [chain([first], batches)]
+
+    def once() -> Iterable[pa.RecordBatch]:
+        if not unread:
+            raise WattError(f"the stream {name} was scanned twice")
+        return unread.pop()
+
+    register_rows(cursor, name, first.schema, _Scan(first.schema, once, estimated_rows))
+
+
+def read_ahead(
+    batches: Iterator[pa.RecordBatch], size_bytes_max: int
+) -> tuple[list[pa.RecordBatch], bool]:
+    """The first batches, up to about a size, and whether they are all."""
+    head, size_bytes = [], 0
+    for batch in batches:
+        head.append(batch)
+        size_bytes += batch.nbytes
+        if size_bytes > size_bytes_max:
+            return head, False
+    return head, True
+
+
+def draining(head: list[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """The batches of `head`, each freed once it has been read."""
+    head.reverse()
+    while head:
+        yield head.pop()

@@ -1,0 +1,181 @@
+"""One node's part of one query: its fragments, each on a thread, joined by exchanges."""
+
+import json
+import logging
+import threading
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, closing
+from itertools import chain
+
+import pyarrow as pa
+
+from wattdb_common.cancellation import Cancellation
+from wattdb_common.engine import batches, inbox, scans
+from wattdb_common.engine.duck import Cursor, apply_settings, interruptible
+from wattdb_common.engine.outbox import Outbox
+from wattdb_common.engine.resources import Resources
+from wattdb_common.engine.swap import Spool
+from wattdb_common.errors import WattError
+from wattdb_common.proto.worker_pb2 import Fragment, Input, PipeName, Source, Task, Usage
+from wattdb_common.proto.worker_pb2_grpc import WorkerStub
+from wattdb_common.rpc import watt_errors
+
+log = logging.getLogger(__name__)
+
+_PROFILING = """
+    SET enable_profiling = 'no_output';
+    SET tracked_metrics = ['io.total_bytes_read', 'system.total_bytes_spilled',
+        'query.total_row_groups_scanned', 'query.total_row_groups_to_scan']
+"""
+
+
+class TaskRun:
+    """The first failure of any fragment cancels the others, and is what all their readers see."""
+
+    def __init__(self, task: Task, resources: Resources) -> None:
+        self.task = task
+        self.cancellation = Cancellation()
+        self.usage = Usage()
+        self.disk_read_bytes = 0
+        self.row_groups_scanned = 0
+        self.row_groups = 0
+        self.outboxes: dict[str, Outbox] = {}
+        """By the name of each of their pipes."""
+        self._resources = resources
+        self._senders: list[tuple[Fragment, Outbox]] = []
+        self._running: list[Future[None]] = []
+        self._counting = threading.Lock()
+        for fragment in task.fragments:
+            if fragment.outlets:
+                outbox = Outbox(fragment.outlets, fragment.routed, resources.swap)
+                self._senders.append((fragment, outbox))
+                self.outboxes.update({outlet.pipe: outbox for outlet in fragment.outlets})
+
+    def start(self) -> None:
+        """Start every fragment but the root."""
+        for fragment, outbox in self._senders:
+            self._running.append(self._resources.threads.submit(self._send, fragment, outbox))
+
+    def root_rows(self) -> Generator[pa.RecordBatch]:
+        return self._rows(self.task.fragments[-1], self.cancellation)
+
+    def wait(self) -> None:
+        wait(self._running)
+
+    def count_sent(self, size_bytes: int) -> None:
+        with self._counting:
+            self.usage.network_bytes += size_bytes
+
+    def _send(self, fragment: Fragment, outbox: Outbox) -> None:
+        with (
+            self.cancellation.calling(lambda: outbox.cancellation.cancel(self.cancellation.error)),
+            outbox.cancellation.calling(outbox.wake),
+            closing(outbox),
+        ):
+            try:
+                with closing(self._rows(fragment, outbox.cancellation)) as rows:
+                    for batch in rows:
+                        outbox.send(batch)
+                outbox.end()
+            except WattError as error:
+                if outbox.unread:
+                    self.cancellation.cancel(error)
+            except Exception as error:
+                log.exception("a fragment failed")
+                self.cancellation.cancel(WattError(f"a fragment failed: {error}"))
+            with self._counting:
+                self.usage.spilled_bytes += outbox.spilled_bytes
+
+    def _rows(self, fragment: Fragment, cancellation: Cancellation) -> Generator[pa.RecordBatch]:
+        """At least one batch, so that an empty result still has a schema."""
+        with ExitStack() as stack:
+            inputs = stack.enter_context(ExitStack())
+            cursor = stack.enter_context(self._resources.database.cursor())
+            stack.enter_context(interruptible(cursor, cancellation))
+            # Runs first: DuckDB cannot close a cursor while one of its scans waits for rows.
+            stop_reading = Cancellation()
+            stack.callback(stop_reading.cancel)
+            stack.enter_context(cancellation.calling(stop_reading.cancel))
+            cursor.execute(_PROFILING)
+            apply_settings(cursor, self.task.settings)
+            for name in fragment.inline_tables:
+                cursor.register(name, batches.decode_table(self.task.stored.inline_tables[name]))
+            opened = [self._open(each, stop_reading, inputs) for each in fragment.inputs]
+            for each, rows in zip(fragment.inputs, opened, strict=True):
+                self._register(cursor, each, rows, inputs)
+            if fragment.outlets:
+                reader = batches.read_lossless(cursor, fragment.sql, fragment.batch_rows)
+            else:
+                reader = cursor.sql(fragment.sql).to_arrow_reader(fragment.batch_rows)
+            stack.callback(reader.close)
+            stack.callback(stop_reading.cancel)
+            first = next(iter(reader), None)
+            if first is None:
+                yield batches.empty_batch(reader.schema)
+            else:
+                yield from batches.message_sized(chain([first], reader))
+            # An input that was stopped looks like one that ended.
+            cancellation.check()
+            self._count_profile(json.loads(cursor.get_profiling_information()))
+
+    def _open(self, wanted: Input, stop: Cancellation, stack: ExitStack) -> inbox.Batches:
+        sources = [self._open_source(source, stop, stack) for source in wanted.sources]
+        if wanted.merge:
+            return inbox.merge(sources)
+        if len(sources) == 1:
+            return sources[0]
+        return stack.enter_context(closing(inbox.interleave(sources, self._resources.threads)))
+
+    def _open_source(self, source: Source, stop: Cancellation, stack: ExitStack) -> inbox.Batches:
+        if not source.address:
+            outbox = self.outboxes[source.pipe]
+            stack.enter_context(stop.calling(lambda: outbox.leave(source.pipe)))
+            return self._until_stopped(outbox.read(source.pipe), stop)
+        with self._resources.channel(source.address) as channel:
+            call = WorkerStub(channel).Pull(PipeName(task=self.task.id, pipe=source.pipe))
+        stack.enter_context(stop.calling(call.cancel))
+
+        def pulled() -> Iterator[pa.RecordBatch]:
+            with self._resources.channel(source.address), watt_errors(source.node):
+                for message in call:
+                    yield batches.decode_batch(message.arrow)
+
+        return self._until_stopped(pulled(), stop)
+
+    def _until_stopped(self, rows: inbox.Batches, stop: Cancellation) -> inbox.Batches:
+        try:
+            yield from rows
+            stop.check()
+        except WattError as error:
+            if not stop.error:
+                self.cancellation.cancel(error)
+            raise self.cancellation.error or error from None
+
+    def _register(
+        self, cursor: Cursor, wanted: Input, rows: inbox.Batches, stack: ExitStack
+    ) -> None:
+        head, whole = scans.read_ahead(rows, self._resources.read_ahead_bytes)
+        schema, head_rows = head[0].schema, sum(batch.num_rows for batch in head)
+        if whole:
+            scans.register_rereadable(cursor, wanted.name, schema, head, head_rows)
+            return
+        rows = chain(scans.draining(head), rows)
+        if not wanted.reread:
+            scans.register_stream(
+                cursor, wanted.name, rows, max(wanted.estimated_rows, 2 * head_rows)
+            )
+            return
+        spool = stack.enter_context(closing(Spool(self._resources.swap)))
+        for batch in rows:
+            spool.append(batch)
+        with self._counting:
+            self.usage.spilled_bytes += spool.size_bytes
+        scans.register_rereadable(cursor, wanted.name, schema, spool, spool.rows)
+
+    def _count_profile(self, profile: dict[str, dict[str, int]]) -> None:
+        with self._counting:
+            self.usage.spilled_bytes += profile.get("system", {}).get("total_bytes_spilled", 0)
+            self.disk_read_bytes += profile.get("io", {}).get("total_bytes_read", 0)
+            self.row_groups_scanned += profile.get("query", {}).get("total_row_groups_scanned", 0)
+            self.row_groups += profile.get("query", {}).get("total_row_groups_to_scan", 0)

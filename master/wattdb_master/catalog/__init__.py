@@ -1,0 +1,1 @@
+"""What the database holds: definitions, versions of tables, and where their segments lie."""

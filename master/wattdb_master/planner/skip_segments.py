@@ -1,0 +1,76 @@
+"""Rule out the segments in which a scan's filter can find nothing."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from wattdb_common.engine.duck import Cursor
+from wattdb_master.catalog.buckets import bucket_sql, is_integer, scheme_of
+from wattdb_master.catalog.contents import Contents, Segment
+from wattdb_master.catalog.definitions import Column, Table
+from wattdb_master.catalog.reading import ROW_ID_COLUMN
+from wattdb_master.planner import tree
+from wattdb_master.planner.comparisons import Comparison, comparisons, ranker, typed_sql
+
+_KEYS_MAX = 256
+
+
+@dataclass
+class Wanted:
+    """What one scan needs of its table, whichever version that is."""
+
+    table: Table
+    buckets: set[int] | None = None
+    bounds: list[tuple[Column, Decimal | None, Decimal | None]] = field(default_factory=list)
+
+    def segments(self, contents: Contents) -> list[Segment]:
+        return [segment for segment in contents.segments if self._may_match(segment)]
+
+    def _may_match(self, segment: Segment) -> bool:
+        start, end = segment.buckets
+        if self.buckets is not None and not any(start <= each < end for each in self.buckets):
+            return False
+        for column, low, high in self.bounds:
+            least, greatest = value_range(column, segment)
+            if low is not None and greatest is not None and greatest < low:
+                return False
+            if high is not None and least is not None and least > high:
+                return False
+        return True
+
+
+def value_range(column: Column, segment: Segment) -> tuple[Decimal | None, Decimal | None]:
+    if column is ROW_ID_COLUMN:
+        return Decimal(segment.row_ids[0]), Decimal(segment.row_ids[1])
+    stored, rank = segment.columns.get(column.stored_name), ranker(column.type)
+    if stored is None or rank is None or stored.least is None or stored.greatest is None:
+        return None, None
+    return rank(stored.least), rank(stored.greatest)
+
+
+def wanted_by_scans(cursor: Cursor, root: tree.Operator) -> dict[int, Wanted]:
+    """By the number of each scan."""
+    wanted = {}
+    for operator in tree.operators(root):
+        if isinstance(operator, tree.Scan):
+            wanted[operator.number] = Wanted(operator.table)
+        elif isinstance(operator, tree.Filter) and isinstance(scan := operator.input, tree.Scan):
+            for condition in operator.conditions:
+                for comparison in comparisons(condition.syntax):
+                    column = scan.sources[comparison.column]
+                    if is_integer(column.type) or not comparison.widened:
+                        _narrow(cursor, wanted[scan.number], column, comparison)
+    return wanted
+
+
+def _narrow(cursor: Cursor, wanted: Wanted, column: Column, comparison: Comparison) -> None:
+    if rank := ranker(column.type):
+        ranks = [each for each in map(rank, comparison.values) if each is not None]
+        if len(ranks) == len(comparison.values):
+            low = None if comparison.operator == "<" else min(ranks)
+            high = None if comparison.operator == ">" else max(ranks)
+            wanted.bounds.append((column, low, high))
+    scheme = scheme_of(column) if column == wanted.table.shard_key else None
+    if scheme and comparison.operator == "=" and len(comparison.values) <= _KEYS_MAX:
+        keys = ", ".join(typed_sql(value, column.type) for value in comparison.values)
+        found = cursor.execute(f"SELECT {bucket_sql('key', scheme)} FROM unnest([{keys}]) t(key)")
+        wanted.buckets = {bucket for (bucket,) in found.fetchall()}

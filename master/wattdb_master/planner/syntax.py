@@ -1,0 +1,87 @@
+"""DuckDB's syntax trees, as JSON."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from wattdb_common.engine.duck import Cursor
+from wattdb_common.errors import UnsupportedError
+
+Node = dict[str, Any]
+
+
+def parse(cursor: Cursor, sql: str) -> Node:
+    """The query node of one SELECT."""
+    ((text,),) = cursor.execute(
+        "SELECT json_serialize_sql(?, skip_null := true, skip_default := true)", [sql]
+    ).fetchall()
+    parsed = json.loads(text)
+    if parsed["error"]:
+        raise UnsupportedError(parsed["error_message"])
+    node: Node = parsed["statements"][0]["node"]
+    return node
+
+
+def to_sql(cursor: Cursor, queries: Sequence[Node]) -> list[str]:
+    documents = [json.dumps({"statements": [{"node": query}]}) for query in queries]
+    rows = cursor.execute("SELECT json_deserialize_sql(unnest(?::VARCHAR[]))", [documents])
+    return [sql for (sql,) in rows.fetchall()]
+
+
+def select(expressions: Sequence[Node], source: Node | None = None) -> Node:
+    return {
+        "type": "SELECT_NODE",
+        "cte_map": {},
+        "select_list": list(expressions),
+        "from_table": source or {"type": "EMPTY"},
+        "aggregate_handling": "STANDARD_HANDLING",
+    }
+
+
+def select_all(source: Node) -> Node:
+    return select([{"class": "STAR", "type": "STAR"}], source)
+
+
+def column_reference(name: str) -> Node:
+    return {"class": "COLUMN_REF", "type": "COLUMN_REF", "column_names": [name]}
+
+
+def table_reference(name: str) -> Node:
+    return {"type": "BASE_TABLE", "table_name": name, "qualified_name": {"path": [name]}}
+
+
+def path_of(table: Node) -> list[str]:
+    return [part for part in table["qualified_name"]["path"] if part]
+
+
+def arguments(function: Node) -> list[Node]:
+    return [argument["expression"] for argument in function.get("arguments", ())]
+
+
+def ctes_of(query: Node) -> list[tuple[str, Node]]:
+    return [(entry["key"], entry["value"]) for entry in query.get("cte_map", {}).get("map", ())]
+
+
+def children(node: Node) -> Iterator[Node]:
+    pending = list(node.values())
+    while pending:
+        value = pending.pop()
+        if isinstance(value, dict):
+            yield value
+        elif isinstance(value, list):
+            pending.extend(value)
+
+
+def walk(node: Node) -> Iterator[Node]:
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending.extend(children(node))
+
+
+def overwrite(node: Node, new: Node, keep: Sequence[str] = ()) -> None:
+    """Replace a node where it stands."""
+    replacement = {**new, **{key: node[key] for key in keep if node.get(key)}}
+    node.clear()
+    node.update(replacement)
