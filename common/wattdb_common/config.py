@@ -61,6 +61,8 @@ class MasterConfig:
     """Where clients connect. Here and below, port 0 picks a free one."""
     control_port: int = field(default=7440, metadata=_PORT)
     """Where nodes register."""
+    web_port: int = field(default=7441, metadata=_PORT)
+    """The dashboard and the metrics."""
     memory_bytes: int = field(
         default_factory=_default_memory_bytes, metadata={"ge": MEMORY_BYTES_MIN}
     )

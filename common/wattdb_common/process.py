@@ -11,14 +11,15 @@ from typing import NoReturn
 from wattdb_common.errors import WattError
 from wattdb_common.imports import hide_data_frames
 from wattdb_common.launch import EXIT_REFUSED, print_error, stop_signals
+from wattdb_common.logs import start_logging
 
 
 def run_process(serve: Callable[[], None]) -> NoReturn:
     """Run `serve` until it fails, or until a signal raises KeyboardInterrupt in it."""
     hide_data_frames()
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     status = 0
     try:
+        start_logging()
         interrupt_on_stop_signals()
         serve()
     except KeyboardInterrupt:

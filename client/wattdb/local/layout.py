@@ -92,6 +92,7 @@ class Layout:
             claim_port(LOOPBACK, self.options.port).close()
         # The last port is tried first, so that a URL stays good across restarts.
         self._port = self.options.port or _free_port(stored["last_port"] if stored else None)
+        self._web_port = _free_port(stored.get("last_web_port") if stored else None, self._port)
         self.master = self._master_config()
         self.nodes = [
             self._node_config(name, role) for role, names in self._nodes.items() for name in names
@@ -104,7 +105,7 @@ class Layout:
 
     def save(self) -> None:
         record = {"options": asdict(self.options), "nodes": self._nodes, "last_port": self._port}
-        write_record(self._directory / _FILE, _FORMAT, record)
+        write_record(self._directory / _FILE, _FORMAT, record | {"last_web_port": self._web_port})
 
     def _known_nodes(self, role: Role, stored: dict[str, Any] | None) -> list[str]:
         # A start that failed half-way may have let nodes join that were never stored here.
@@ -141,7 +142,8 @@ class Layout:
             token=make_token_file(data_dir / "token.secret").read_text().strip(),
             client_token=make_token_file(data_dir / "client_token.secret").read_text().strip(),
             port=self._port,
-            control_port=_free_port(None, avoid=self._port),
+            control_port=_free_port(None, self._port, self._web_port),
+            web_port=self._web_port,
             memory_bytes=self._memory_bytes(),
             copies=options.copies,
             profile=options.profile,
@@ -186,10 +188,10 @@ def _changed(options: dict[str, Any], changes: Mapping[str, Any]) -> Options:
     return Options(**options)
 
 
-def _free_port(preferred: int | None, avoid: int | None = None) -> int:
+def _free_port(preferred: int | None, *taken: int) -> int:
     # The system's own source, since a caller may have seeded the shared one.
     for port in (preferred, *random.SystemRandom().sample(_FREE_PORTS, 100)):
-        if port and port != avoid:
+        if port and port not in taken:
             try:
                 claim_port(LOOPBACK, port).close()
             except InvalidError:

@@ -9,8 +9,8 @@ from typing import IO
 
 from wattdb_common.errors import InvalidError, WattError
 from wattdb_common.launch import environment_with, module_command
+from wattdb_common.logs import FILE_VARIABLE
 
-_LOG_BYTES_MAX = 10_000_000
 _SHUT_DOWN_S = 6
 
 
@@ -25,13 +25,11 @@ class Child:
     ) -> None:
         self._name = name
         self.log = logs / f"{name}.log"
-        if self.log.exists() and self.log.stat().st_size > _LOG_BYTES_MAX:
-            self.log.replace(logs / f"{name}.old.log")
         with self.log.open("ab") as output:
             self._log_start = output.tell()
             self.process = subprocess.Popen(
                 module_command(module),
-                env=environment_with(*arguments),
+                env=environment_with(*arguments) | {FILE_VARIABLE: str(self.log)},
                 stdin=subprocess.PIPE,
                 stdout=output,
                 stderr=output,

@@ -44,7 +44,7 @@ _SETTLE_S = 70.0
 
 
 class Cluster:
-    """Thread-safe. Set the three hooks, and then call `start`."""
+    """Thread-safe. Set the hooks, and then call `start`."""
 
     def __init__(self, config: MasterConfig) -> None:
         self.catch_up: Callable[[str], None] = lambda name: None
@@ -53,6 +53,8 @@ class Cluster:
         """A node has joined for the first time, come back with another disk, or been removed."""
         self.drain_for_removal: Callable[[str], None] = lambda name: None
         """Moves a storage node's data elsewhere, or raises to refuse."""
+        self.carry_over: Callable[[list[dict[str, Any]]], list[dict[str, Any]]] = list
+        """Adds the energy used under earlier masters to the rows of sys.nodes."""
         self.energy = config.energy
 
         self._profile = load_profile(config.profile)
@@ -134,7 +136,7 @@ class Cluster:
             self._gauge.sample()
             self._account.add_work(self._gauge.used_s - self._account.cpu_s, self._gauge.share)
             master = tables.master_row(self._account, process.pid, memory_bytes)
-            return [master, *map(tables.member_row, self._membership.in_order())]
+            return self.carry_over([master, *map(tables.member_row, self._membership.in_order())])
 
     def nodes_table(self) -> pa.Table:
         return pa.Table.from_pylist(self.node_rows(), tables.NODES_SCHEMA)

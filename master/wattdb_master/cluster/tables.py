@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from wattdb_master.cluster.accounts import ModelledAccount
+from wattdb_master.cluster.accounts import USES, ModelledAccount
 from wattdb_master.cluster.members import Member
 from wattdb_master.energy.messages import State
 
@@ -26,6 +26,7 @@ NODES_SCHEMA = pa.schema(
         "cores": pa.float64(),
         "profile": pa.string(),
         "pin": pa.string(),
+        **{f"{use}_joules": pa.float64() for use in (*USES, "always_on")},
     }
 )
 POWER_EVENTS_SCHEMA = pa.schema(
@@ -80,4 +81,6 @@ def _account_columns(account: ModelledAccount) -> dict[str, Any]:
         "cpu_s": account.cpu_s,
         "cores": account.cores,
         "profile": account.profile.name,
+        **{f"{use}_joules": joules for use, joules in account.joules_by_use().items()},
+        "always_on_joules": account.always_on_joules,
     }
