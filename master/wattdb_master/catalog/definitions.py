@@ -1,9 +1,9 @@
 """Tables and views as they were declared."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from wattdb_common.quoting import quote_name
+from wattdb_common.quoting import quote_name, quote_text
 
 CATALOG_NAME = "wattdb"
 DEFAULT_SCHEMA = "main"
@@ -29,10 +29,16 @@ class Column:
     nullable: bool = True
     missing: str = "NULL"
     """SQL for its value in the rows that were written before it was added."""
+    default: str = "NULL"
+    comment: str | None = None
 
     @property
     def stored_name(self) -> str:
         return f"c{self.id}"
+
+    @property
+    def declared_type(self) -> str:
+        return f"{self.type} COLLATE {self.collation}" if self.collation else self.type
 
     def collated(self, expression: str) -> str:
         return f"({expression} COLLATE {self.collation})" if self.collation else expression
@@ -55,6 +61,7 @@ class Index:
     name: str = ""
     """Empty, as `sql` is, if the table's own definition declares it."""
     sql: str = ""
+    comment: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,7 @@ class Relation:
     name: str
     sql: str
     """The CREATE statement as DuckDB writes it."""
+    comment: str | None = field(default=None, kw_only=True)
 
     @property
     def key(self) -> Name:
@@ -83,6 +91,11 @@ class View(Relation):
     columns: tuple[str, ...]
     """The names given after the view's own, if any."""
 
+    @property
+    def statements(self) -> list[str]:
+        """What makes it again, in a DuckDB whose current schema is `wattdb.main`."""
+        return [self.sql, *_commenting("VIEW", self.quoted, self.comment)]
+
 
 @dataclass(frozen=True)
 class Table(Relation):
@@ -96,6 +109,22 @@ class Table(Relation):
     def column(self, column_id: int) -> Column:
         return next(column for column in self.columns if column.id == column_id)
 
+    def column_named(self, name: str) -> Column | None:
+        return next((column for column in self.columns if fold(column.name) == fold(name)), None)
+
+    @property
+    def statements(self) -> list[str]:
+        """What makes it again, in a DuckDB whose current schema is `wattdb.main`."""
+        statements = [self.sql, *_commenting("TABLE", self.quoted, self.comment)]
+        for column in self.columns:
+            name = f"{self.quoted}.{quote_name(column.name)}"
+            statements += _commenting("COLUMN", name, column.comment)
+        for index in self.indexes:
+            if index.sql:
+                name = f"{CATALOG_NAME}.{quote_name(self.schema)}.{quote_name(index.name)}"
+                statements += [index.sql, *_commenting("INDEX", name, index.comment)]
+        return statements
+
     @property
     def shard_key(self) -> Column | None:
         return None if self.layout.shard_by is None else self.column(self.layout.shard_by)
@@ -108,3 +137,7 @@ class Table(Relation):
     def indexed(self) -> tuple[tuple[int, ...], ...]:
         """The keys on which each of its segments has an index."""
         return tuple(sorted({index.columns for index in self.indexes}))
+
+
+def _commenting(kind: str, name: str, comment: str | None) -> list[str]:
+    return [] if comment is None else [f"COMMENT ON {kind} {name} IS {quote_text(comment)}"]
