@@ -1,0 +1,77 @@
+"""All that one statement works with."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+
+from wattdb_common.engine.duck import Cursor
+from wattdb_common.errors import InvalidError, NotFoundError
+from wattdb_master.catalog.definitions import Relation, Table, fold
+from wattdb_master.catalog.snapshot import Definitions, Snapshot
+from wattdb_master.execution.queries import Queries
+from wattdb_master.execution.statement import Statement
+from wattdb_master.store.transaction import Transaction
+from wattdb_master.writes.workbench import Workbench
+
+BATCH_ROWS = 122_880
+SYSTEM_SCHEMAS = frozenset({"sys", "information_schema", "pg_catalog"})
+
+
+@dataclass(frozen=True)
+class Context:
+    queries: Queries
+    workbench: Workbench
+    cursor: Cursor
+    """The statement's own, on the workbench."""
+    transaction: Transaction
+    statement: Statement
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.transaction.snapshot
+
+    @property
+    def definitions(self) -> Definitions:
+        return self.snapshot.definitions
+
+    def table(self, path: Sequence[str]) -> Table:
+        return find_table(path, self.definitions, self.statement.settings.search_path)
+
+    def redefine(self, old: Relation | None, new: Relation | None) -> None:
+        if isinstance(new, Table):
+            defaults = [column.default for column in new.columns if column.default != "NULL"]
+            if expressions := [*defaults, *new.checks]:
+                self.check(f"SELECT {', '.join(f'({each})' for each in expressions)}")
+        removed, added = [old.key] if old else [], [new] if new else []
+        self.transaction.define(self.definitions.changed(removed, added))
+
+    def rows(self, sql: str) -> Generator[pa.RecordBatch, None, None]:
+        """Run a query on the cluster, as the transaction sees it now."""
+        return self.queries.rows(sql, self.snapshot, self.statement)
+
+    def columns(self, sql: str) -> list[tuple[str, str]]:
+        return self.queries.columns(sql, self.snapshot, self.statement.settings)
+
+    def check(self, sql: str) -> None:
+        """Refuse a query that SQL may not run. Users' text passes here before DuckDB binds it."""
+        self.queries.check(sql, self.snapshot, self.statement.settings)
+
+
+def find_table(path: Sequence[str], definitions: Definitions, search_path: Sequence[str]) -> Table:
+    relation = definitions.resolve(path, search_path)
+    if isinstance(relation, Table):
+        return relation
+    if relation:
+        raise InvalidError(f"{relation.label} is a view, and only a table's rows can be changed")
+    if len(path) > 1 and fold(path[-2]) in SYSTEM_SCHEMAS:
+        raise InvalidError(f"the tables in {path[-2]} can only be read")
+    raise NotFoundError(f"Catalog Error: Table with name {'.'.join(path)} does not exist!")
+
+
+def first_value(batches: Generator[pa.RecordBatch, None, None]) -> Any:
+    """From the first column of the first row, or None if there is no row."""
+    with closing(batches):
+        return next((batch[0][0].as_py() for batch in batches if batch.num_rows), None)

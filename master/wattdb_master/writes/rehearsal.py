@@ -1,0 +1,168 @@
+"""DDL is rehearsed on empty tables in the workbench, and its effect read from DuckDB's catalog.
+
+So names resolve, and statements fail, exactly as in DuckDB.
+"""
+
+import threading
+import uuid
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Any
+
+from duckdb import _seam
+
+from wattdb_common.engine.duck import Cursor
+from wattdb_common.errors import InvalidError, UnsupportedError
+from wattdb_common.quoting import quote_name, quote_text
+from wattdb_master.catalog.definitions import (
+    CATALOG_NAME,
+    DEFAULT_SCHEMA,
+    Column,
+    Index,
+    Name,
+    Relation,
+    Table,
+    View,
+    fold,
+)
+from wattdb_master.writes.context import SYSTEM_SCHEMAS, Context
+from wattdb_master.writes.phrases import Phrase
+
+EMPTY_VIEW = "AS SELECT 1"
+COLUMNS_MAX = 4000
+
+# Two transactions that create the same name would conflict, though neither ever commits.
+_one_at_a_time = threading.Lock()
+
+_Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A statement changes one relation at most. A view here has no query yet."""
+
+    schemas: dict[str, str]
+    old: Relation | None
+    new: Relation | None
+    """A table has a new id, and columns whose ids count from 1."""
+
+
+def rehearse(context: Context, sql: str, *, with_schemas_filled: bool = False) -> Effect:
+    definitions, settings = context.definitions, context.statement.settings
+    mentioned = {relation.key: relation for relation in definitions.mentioned_in(sql)}
+    if with_schemas_filled:
+        # One relation is enough to keep its schema from being dropped.
+        one_of_each = {each.schema: each for each in definitions.relations.values()}
+        mentioned = {relation.key: relation for relation in one_of_each.values()}
+    with _one_at_a_time, context.workbench.cursor(settings) as cursor:
+        for schema in set(definitions.schemas.values()) - {DEFAULT_SCHEMA}:
+            cursor.execute(f"CREATE SCHEMA {quote_name(schema)}")
+        for relation in mentioned.values():
+            stand_in = replace(relation, sql=f"CREATE VIEW {relation.quoted} {EMPTY_VIEW}")
+            for each in (relation if isinstance(relation, Table) else stand_in).statements:
+                cursor.execute(each)
+        path = [each for each in settings.search_path if fold(each) in definitions.schemas]
+        listed = ",".join(f"{CATALOG_NAME}.{quote_name(each)}" for each in path or [DEFAULT_SCHEMA])
+        cursor.execute(f"SET search_path = {quote_text(listed)}")
+
+        before = _read_catalog(cursor)
+        cursor.execute(sql)
+        after = _read_catalog(cursor)
+
+        old = [mentioned[key] for key in before if before[key] != after.get(key)]
+        new = [_relation(cursor, after[key]) for key in after if after[key] != before.get(key)]
+        return Effect(_schemas(cursor), next(iter(old), None), next(iter(new), None))
+
+
+def _rows(cursor: Cursor, function: str) -> list[_Row]:
+    rows = cursor.sql(f"FROM {function}() WHERE database_name = '{CATALOG_NAME}'")
+    return [dict(zip(rows.columns, row, strict=True)) for row in rows.fetchall()]
+
+
+def _read_catalog(cursor: Cursor) -> dict[Name, dict[str, list[_Row]]]:
+    found: dict[Name, dict[str, list[_Row]]] = defaultdict(lambda: defaultdict(list))
+    for kind in ("tables", "views", "columns", "constraints", "indexes"):
+        for row in _rows(cursor, f"duckdb_{kind}"):
+            if not row.get("internal"):
+                name = row.get("table_name") or row["view_name"]
+                found[fold(row["schema_name"]), fold(name)][kind].append(row)
+    return dict(found)
+
+
+def _schemas(cursor: Cursor) -> dict[str, str]:
+    schemas = {}
+    for row in _rows(cursor, "duckdb_schemas"):
+        name = row["schema_name"]
+        if row["parent_schema"]:
+            raise UnsupportedError("a schema cannot be inside another")
+        if fold(name) in SYSTEM_SCHEMAS or fold(name) == CATALOG_NAME:
+            raise InvalidError(f"the name {name} is reserved, and no schema can have it")
+        schemas[fold(name)] = name
+    return schemas
+
+
+def _relation(cursor: Cursor, rows: dict[str, list[_Row]]) -> Relation:
+    for view in rows["views"]:
+        names = view["schema_name"], view["view_name"]
+        return View(*names, view["sql"], query="", columns=(), comment=view["comment"])
+    (found,) = rows["tables"]
+    if len(rows["columns"]) > COLUMNS_MAX:
+        raise UnsupportedError(f"a table can have {COLUMNS_MAX:,} columns at most")
+    table = Table(
+        found["schema_name"],
+        found["table_name"],
+        found["sql"],
+        comment=found["comment"],
+        id=uuid.uuid4().hex,
+        columns=(),
+        next_column_id=len(rows["columns"]) + 1,
+    )
+    types = cursor.sql(f"FROM {table.quoted}").types
+    columns = (_column(row, type_) for row, type_ in zip(rows["columns"], types, strict=True))
+    table = replace(table, columns=tuple(columns))
+
+    checks, indexes = [], []
+    for row in rows["constraints"]:
+        if (kind := row["constraint_type"]) == "CHECK":
+            checks.append(row["expression"])
+        elif kind in ("PRIMARY KEY", "UNIQUE"):
+            indexes.append(Index(tuple(at + 1 for at in row["constraint_column_indexes"]), kind))
+        elif kind != "NOT NULL":
+            raise UnsupportedError(f"WattDB cannot enforce a {kind} constraint")
+    indexes += (_index(table, row) for row in rows["indexes"])
+    return replace(table, checks=tuple(checks), indexes=tuple(indexes))
+
+
+def _column(row: _Row, type_: Any) -> Column:
+    name = row["column_name"]
+    if row["is_generated"]:
+        raise UnsupportedError(f"{name} is a generated column, which WattDB does not have")
+    return Column(
+        id=row["column_index"],
+        name=name,
+        type=str(type_),
+        collation=_seam.collation(type_) or "",
+        nullable=row["is_nullable"],
+        default=row["column_default"] or "NULL",
+        comment=row["comment"],
+    )
+
+
+def _index(table: Table, row: _Row) -> Index:
+    statement = Phrase.of(row["sql"])
+    statement.until("(")
+    columns = []
+    for item in statement.bracketed().split():
+        while inside := item.unbracketed():
+            item = inside
+        column = table.column_named(item.path()[-1])
+        if item or column is None:
+            raise UnsupportedError("an index takes columns, and no other expressions")
+        columns.append(column.id)
+    return Index(
+        tuple(columns),
+        "UNIQUE" if row["is_unique"] else "INDEX",
+        row["index_name"],
+        row["sql"],
+        row["comment"],
+    )

@@ -1,0 +1,153 @@
+"""The way in for every statement that changes definitions or rows."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Literal
+
+import duckdb
+import pyarrow as pa
+
+from wattdb_common.config import MasterConfig
+from wattdb_common.engine.duck import Cursor, interruptible
+from wattdb_common.errors import InvalidError
+from wattdb_common.quoting import quote_name
+from wattdb_master.catalog.snapshot import Snapshot
+from wattdb_master.execution.queries import Queries
+from wattdb_master.execution.statement import Statement
+from wattdb_master.planner.parameters import substitute
+from wattdb_master.settings import Settings
+from wattdb_master.store.transaction import Transaction
+from wattdb_master.writes import ddl
+from wattdb_master.writes.apply import Observer, apply_changes
+from wattdb_master.writes.changes import run_change, run_many
+from wattdb_master.writes.clauses import Change, read_change
+from wattdb_master.writes.context import Context, find_table
+from wattdb_master.writes.inserts import ingested_rows
+from wattdb_master.writes.phrases import Phrase
+from wattdb_master.writes.returning import Returned, Returning
+from wattdb_master.writes.workbench import Workbench
+
+
+@dataclass(frozen=True)
+class Outcome:
+    changed_rows: int | None
+    rows: pa.RecordBatchReader | None = None
+
+
+class Writes:
+    """A statement that fails leaves its transaction as it was."""
+
+    def __init__(self, queries: Queries, config: MasterConfig) -> None:
+        self._queries = queries
+        self._workbench = Workbench(config)
+
+    def execute(
+        self,
+        sql: str,
+        kind: duckdb.StatementType,
+        parameters: pa.RecordBatch | None,
+        transaction: Transaction,
+        statement: Statement,
+    ) -> Outcome:
+        """With several rows of parameters, the statement runs for each."""
+        phrase = Phrase.of(sql)
+        with self._context(transaction, statement) as context:
+            runs = _runs(context.cursor, phrase, parameters)
+            if phrase.starts_with(*ddl.VERBS):
+                counts = [ddl.run_definition(context, run) for run in runs]
+                return Outcome(counts[-1] if counts else None)
+
+            returned: Returned | None = None
+
+            @contextmanager
+            def observing(change: Change) -> Iterator[Observer | None]:
+                nonlocal returned
+                if not change.returning:
+                    yield None
+                    return
+                with self._returning(change, context.snapshot, statement.settings) as returning:
+                    kept = returned = returned or Returned(self._workbench.swap, returning.schema)
+                    yield lambda batch: kept.add(returning.of(batch))
+
+            count = None
+            if parameters is not None:
+                change = read_change(phrase, context.table)
+                if not Phrase.of(change.returning).has_parameters:
+                    with observing(change) as observe:
+                        count = run_many(context, change, parameters, observe)
+            if count is None:
+                count = 0
+                for run in runs:
+                    change = read_change(run, context.table)
+                    with observing(change) as observe:
+                        count += run_change(context, str(run), change, observe)
+            return Outcome(count, returned.reader() if returned else None)
+
+    def describe(
+        self, sql: str, kind: duckdb.StatementType, snapshot: Snapshot, settings: Settings
+    ) -> pa.Schema | None:
+        """The columns of RETURNING, if the statement has it."""
+        if "returning" not in sql.lower() or (phrase := Phrase.of(sql)).starts_with(*ddl.VERBS):
+            return None
+        change = read_change(
+            Phrase.of(phrase.with_parameters(lambda _: "NULL")),
+            lambda path: find_table(path, snapshot.definitions, settings.search_path),
+        )
+        if not change.returning:
+            return None
+        with self._returning(change, snapshot, settings) as returning:
+            return returning.schema
+
+    def ingest(
+        self,
+        path: tuple[str, ...],
+        rows: pa.RecordBatchReader,
+        transaction: Transaction,
+        statement: Statement,
+        *,
+        if_missing: Literal["create", "fail"],
+        if_exists: Literal["append", "replace", "fail"],
+    ) -> int:
+        """Columns are matched by name, and those that `rows` lacks take their defaults."""
+        if not rows.schema.names:
+            raise InvalidError("the rows have no columns")
+        with self._context(transaction, statement) as context:
+            exists = context.definitions.resolve(path, statement.settings.search_path)
+            table = None
+            if if_exists != "append" if exists else if_missing == "create":
+                # A table that is replaced may be further along the search path than a new one goes.
+                name = exists.quoted if exists else ".".join(map(quote_name, path))
+                types = context.cursor.from_arrow(rows.schema.empty_table()).types
+                columns = ddl.declared(list(zip(rows.schema.names, map(str, types), strict=True)))
+                replacing = "OR REPLACE" if if_exists == "replace" else ""
+                table = ddl.create_table(context, f"CREATE {replacing} TABLE {name} {columns}", {})
+            table = table or context.table(path)
+            return apply_changes(context, table, ingested_rows(context, table, rows))
+
+    def close(self) -> None:
+        self._workbench.close()
+
+    @contextmanager
+    def _context(self, transaction: Transaction, statement: Statement) -> Iterator[Context]:
+        with ExitStack() as stack:
+            cursor = stack.enter_context(self._workbench.cursor(statement.settings))
+            stack.enter_context(interruptible(cursor, statement.cancellation))
+            stack.enter_context(transaction.savepoint())
+            yield Context(self._queries, self._workbench, cursor, transaction, statement)
+
+    @contextmanager
+    def _returning(
+        self, change: Change, snapshot: Snapshot, settings: Settings
+    ) -> Iterator[Returning]:
+        self._queries.check(f"SELECT {change.returning}", snapshot, settings)
+        with self._workbench.cursor(settings) as cursor:
+            yield Returning(cursor, change)
+
+
+def _runs(cursor: Cursor, statement: Phrase, parameters: pa.RecordBatch | None) -> Iterator[Phrase]:
+    if parameters is None:
+        yield statement
+        return
+    for row in range(parameters.num_rows):
+        yield Phrase.of(substitute(cursor, str(statement), parameters, row))
