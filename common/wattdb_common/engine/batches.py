@@ -55,6 +55,15 @@ def shippable(expression: str, type_name: str) -> str:
     return f"CAST({expression} AS VARCHAR)" if "INTERVAL" in type_name else expression
 
 
+def use_plain_types(cursor: Cursor) -> None:
+    cursor.execute("SET SESSION arrow_lossless_conversion = false")
+
+
+def read_plain(cursor: Cursor, sql: str, batch_rows: int) -> pa.RecordBatchReader:
+    use_plain_types(cursor)
+    return cursor.sql(sql).to_arrow_reader(batch_rows)
+
+
 def read_lossless(cursor: Cursor, sql: str, batch_rows: int) -> pa.RecordBatchReader:
     """The rows of `sql`, in a form from which `restoring_sql` gets back their types."""
     relation = cursor.sql(sql)

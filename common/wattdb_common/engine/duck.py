@@ -52,6 +52,12 @@ def open_database(
     return database
 
 
+def engine_defaults(database: Cursor) -> dict[str, str]:
+    """The settings that DuckDB takes from its machine, and that may differ from node to node."""
+    ((zone,),) = database.execute("SELECT current_setting('TimeZone')").fetchall()
+    return {"timezone": zone}
+
+
 def apply_settings(cursor: Cursor, settings: Mapping[str, str]) -> None:
     for name, value in settings.items():
         cursor.execute(f"SET SESSION {name} = {quote_text(value)}")

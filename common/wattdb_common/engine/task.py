@@ -2,7 +2,7 @@
 
 import json
 import logging
-import threading
+import time
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing
@@ -17,7 +17,7 @@ from wattdb_common.engine.outbox import Outbox
 from wattdb_common.engine.resources import Resources
 from wattdb_common.engine.swap import Spool
 from wattdb_common.errors import WattError
-from wattdb_common.proto.worker_pb2 import Fragment, Input, PipeName, Source, Task, Usage
+from wattdb_common.proto.worker_pb2 import Fragment, Input, PipeName, Source, Stage, Task, Usage
 from wattdb_common.proto.worker_pb2_grpc import WorkerStub
 from wattdb_common.rpc import watt_errors
 
@@ -37,20 +37,32 @@ class TaskRun:
         self.task = task
         self.cancellation = Cancellation()
         self.usage = Usage()
-        self.disk_read_bytes = 0
-        self.row_groups_scanned = 0
-        self.row_groups = 0
-        self.outboxes: dict[str, Outbox] = {}
+        self.stages = {
+            each.number: self.usage.stages.add(number=each.number) for each in task.fragments
+        }
+        self.outboxes: dict[str, tuple[Outbox, Stage]] = {}
         """By the name of each of their pipes."""
         self._resources = resources
         self._senders: list[tuple[Fragment, Outbox]] = []
         self._running: list[Future[None]] = []
-        self._counting = threading.Lock()
         for fragment in task.fragments:
             if fragment.outlets:
                 outbox = Outbox(fragment.outlets, fragment.routed, resources.swap)
                 self._senders.append((fragment, outbox))
-                self.outboxes.update({outlet.pipe: outbox for outlet in fragment.outlets})
+                for outlet in fragment.outlets:
+                    self.outboxes[outlet.pipe] = outbox, self.stages[fragment.number]
+
+    @property
+    def disk_read_bytes(self) -> int:
+        return sum(stage.disk_read_bytes for stage in self.usage.stages)
+
+    @property
+    def row_groups_scanned(self) -> int:
+        return sum(stage.row_groups_scanned for stage in self.usage.stages)
+
+    @property
+    def row_groups(self) -> int:
+        return sum(stage.row_groups for stage in self.usage.stages)
 
     def start(self) -> None:
         """Start every fragment but the root."""
@@ -62,10 +74,6 @@ class TaskRun:
 
     def wait(self) -> None:
         wait(self._running)
-
-    def count_sent(self, size_bytes: int) -> None:
-        with self._counting:
-            self.usage.network_bytes += size_bytes
 
     def _send(self, fragment: Fragment, outbox: Outbox) -> None:
         with (
@@ -84,11 +92,23 @@ class TaskRun:
             except Exception as error:
                 log.exception("a fragment failed")
                 self.cancellation.cancel(WattError(f"a fragment failed: {error}"))
-            with self._counting:
-                self.usage.spilled_bytes += outbox.spilled_bytes
+            self.stages[fragment.number].spilled_bytes += outbox.spilled_bytes
 
     def _rows(self, fragment: Fragment, cancellation: Cancellation) -> Generator[pa.RecordBatch]:
         """At least one batch, so that an empty result still has a schema."""
+        stage, started_s = self.stages[fragment.number], time.monotonic()
+        with closing(self._computed(fragment, stage, cancellation)) as computed:
+            for batch in computed:
+                stage.rows += batch.num_rows
+                ready_s = time.monotonic()
+                stage.elapsed_s = ready_s - started_s
+                yield batch
+                stage.waited_s += time.monotonic() - ready_s
+        stage.elapsed_s = time.monotonic() - started_s
+
+    def _computed(
+        self, fragment: Fragment, stage: Stage, cancellation: Cancellation
+    ) -> Generator[pa.RecordBatch]:
         with ExitStack() as stack:
             inputs = stack.enter_context(ExitStack())
             cursor = stack.enter_context(self._resources.database.cursor())
@@ -98,16 +118,17 @@ class TaskRun:
             stack.callback(stop_reading.cancel)
             stack.enter_context(cancellation.calling(stop_reading.cancel))
             cursor.execute(_PROFILING)
-            apply_settings(cursor, self.task.settings)
+            apply_settings(cursor, self._resources.unlike_defaults(self.task.settings))
             for name in fragment.inline_tables:
-                cursor.register(name, batches.decode_table(self.task.stored.inline_tables[name]))
+                table = batches.decode_table(self.task.stored.inline_tables[name])
+                scans.register_rereadable(
+                    cursor, name, table.schema, table.to_batches(), table.num_rows
+                )
             opened = [self._open(each, stop_reading, inputs) for each in fragment.inputs]
             for each, rows in zip(fragment.inputs, opened, strict=True):
-                self._register(cursor, each, rows, inputs)
-            if fragment.outlets:
-                reader = batches.read_lossless(cursor, fragment.sql, fragment.batch_rows)
-            else:
-                reader = cursor.sql(fragment.sql).to_arrow_reader(fragment.batch_rows)
+                self._register(cursor, each, _timed(rows, stage), inputs, stage)
+            read = batches.read_plain if fragment.plain else batches.read_lossless
+            reader = read(cursor, fragment.sql, fragment.batch_rows)
             stack.callback(reader.close)
             stack.callback(stop_reading.cancel)
             first = next(iter(reader), None)
@@ -117,7 +138,7 @@ class TaskRun:
                 yield from batches.message_sized(chain([first], reader))
             # An input that was stopped looks like one that ended.
             cancellation.check()
-            self._count_profile(json.loads(cursor.get_profiling_information()))
+            _count_profile(json.loads(cursor.get_profiling_information()), stage)
 
     def _open(self, wanted: Input, stop: Cancellation, stack: ExitStack) -> inbox.Batches:
         sources = [self._open_source(source, stop, stack) for source in wanted.sources]
@@ -129,7 +150,7 @@ class TaskRun:
 
     def _open_source(self, source: Source, stop: Cancellation, stack: ExitStack) -> inbox.Batches:
         if not source.address:
-            outbox = self.outboxes[source.pipe]
+            outbox, _ = self.outboxes[source.pipe]
             stack.enter_context(stop.calling(lambda: outbox.leave(source.pipe)))
             return self._until_stopped(outbox.read(source.pipe), stop)
         with self._resources.channel(source.address) as channel:
@@ -153,7 +174,7 @@ class TaskRun:
             raise self.cancellation.error or error from None
 
     def _register(
-        self, cursor: Cursor, wanted: Input, rows: inbox.Batches, stack: ExitStack
+        self, cursor: Cursor, wanted: Input, rows: inbox.Batches, stack: ExitStack, stage: Stage
     ) -> None:
         head, whole = scans.read_ahead(rows, self._resources.read_ahead_bytes)
         schema, head_rows = head[0].schema, sum(batch.num_rows for batch in head)
@@ -169,13 +190,21 @@ class TaskRun:
         spool = stack.enter_context(closing(Spool(self._resources.swap)))
         for batch in rows:
             spool.append(batch)
-        with self._counting:
-            self.usage.spilled_bytes += spool.size_bytes
+        stage.spilled_bytes += spool.size_bytes
         scans.register_rereadable(cursor, wanted.name, schema, spool, spool.rows)
 
-    def _count_profile(self, profile: dict[str, dict[str, int]]) -> None:
-        with self._counting:
-            self.usage.spilled_bytes += profile.get("system", {}).get("total_bytes_spilled", 0)
-            self.disk_read_bytes += profile.get("io", {}).get("total_bytes_read", 0)
-            self.row_groups_scanned += profile.get("query", {}).get("total_row_groups_scanned", 0)
-            self.row_groups += profile.get("query", {}).get("total_row_groups_to_scan", 0)
+
+def _timed(rows: inbox.Batches, stage: Stage) -> inbox.Batches:
+    asked_s = time.monotonic()
+    for batch in rows:
+        stage.waited_s += time.monotonic() - asked_s
+        yield batch
+        asked_s = time.monotonic()
+    stage.waited_s += time.monotonic() - asked_s
+
+
+def _count_profile(profile: dict[str, dict[str, int]], stage: Stage) -> None:
+    stage.spilled_bytes += profile.get("system", {}).get("total_bytes_spilled", 0)
+    stage.disk_read_bytes = profile.get("io", {}).get("total_bytes_read", 0)
+    stage.row_groups_scanned = profile.get("query", {}).get("total_row_groups_scanned", 0)
+    stage.row_groups = profile.get("query", {}).get("total_row_groups_to_scan", 0)

@@ -10,7 +10,7 @@ from wattdb_common.engine.batches import encode
 from wattdb_common.engine.resources import Resources
 from wattdb_common.engine.task import TaskRun
 from wattdb_common.errors import WattError
-from wattdb_common.proto.worker_pb2 import Output, PipeName, Task, Usage
+from wattdb_common.proto.worker_pb2 import Output, PipeName, Stage, Task, Usage
 from wattdb_common.proto.worker_pb2_grpc import WorkerServicer
 
 
@@ -30,7 +30,7 @@ class Worker(WorkerServicer):
     def Run(self, task: Task, context: grpc.ServicerContext) -> Iterator[Output]:
         with self._running(task, context) as run, closing(run.root_rows()) as rows:
             for batch in rows:
-                yield self._message(run, batch)
+                yield self._message(run, run.stages[task.fragments[-1].number], batch)
         yield Output(usage=run.usage)
 
     def Assist(self, task: Task, context: grpc.ServicerContext) -> Usage:
@@ -46,11 +46,11 @@ class Worker(WorkerServicer):
             run = self._runs.get(name.task)
         if run is None:
             return
-        outbox = run.outboxes[name.pipe]
+        outbox, stage = run.outboxes[name.pipe]
         try:
             if context.add_callback(lambda: outbox.leave(name.pipe)):
                 for batch in outbox.read(name.pipe):
-                    yield self._message(run, batch)
+                    yield self._message(run, stage, batch)
         finally:
             outbox.leave(name.pipe)
 
@@ -59,9 +59,9 @@ class Worker(WorkerServicer):
             run.cancellation.cancel()
 
     @staticmethod
-    def _message(run: TaskRun, batch: object) -> Output:
+    def _message(run: TaskRun, stage: Stage, batch: object) -> Output:
         message = encode(batch, compress=run.task.compress)
-        run.count_sent(len(message))
+        stage.network_bytes += len(message)
         return Output(arrow=message)
 
     @contextmanager

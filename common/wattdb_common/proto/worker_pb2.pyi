@@ -45,30 +45,32 @@ class Stored(_message.Message):
     def __init__(self, segments: _Optional[_Iterable[str]] = ..., inline_tables: _Optional[_Mapping[str, bytes]] = ..., page_bytes: _Optional[int] = ...) -> None: ...
 
 class Fragment(_message.Message):
-    __slots__ = ("sql", "inputs", "inline_tables", "outlets", "routed", "batch_rows")
+    __slots__ = ("sql", "inputs", "inline_tables", "outlets", "routed", "batch_rows", "number", "plain")
     SQL_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     INLINE_TABLES_FIELD_NUMBER: _ClassVar[int]
     OUTLETS_FIELD_NUMBER: _ClassVar[int]
     ROUTED_FIELD_NUMBER: _ClassVar[int]
     BATCH_ROWS_FIELD_NUMBER: _ClassVar[int]
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    PLAIN_FIELD_NUMBER: _ClassVar[int]
     sql: str
     inputs: _containers.RepeatedCompositeFieldContainer[Input]
     inline_tables: _containers.RepeatedScalarFieldContainer[str]
     outlets: _containers.RepeatedCompositeFieldContainer[Outlet]
     routed: bool
     batch_rows: int
-    def __init__(self, sql: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., inline_tables: _Optional[_Iterable[str]] = ..., outlets: _Optional[_Iterable[_Union[Outlet, _Mapping]]] = ..., routed: _Optional[bool] = ..., batch_rows: _Optional[int] = ...) -> None: ...
+    number: int
+    plain: bool
+    def __init__(self, sql: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., inline_tables: _Optional[_Iterable[str]] = ..., outlets: _Optional[_Iterable[_Union[Outlet, _Mapping]]] = ..., routed: _Optional[bool] = ..., batch_rows: _Optional[int] = ..., number: _Optional[int] = ..., plain: _Optional[bool] = ...) -> None: ...
 
 class Outlet(_message.Message):
-    __slots__ = ("pipe", "partition", "local")
+    __slots__ = ("pipe", "partition")
     PIPE_FIELD_NUMBER: _ClassVar[int]
     PARTITION_FIELD_NUMBER: _ClassVar[int]
-    LOCAL_FIELD_NUMBER: _ClassVar[int]
     pipe: str
     partition: int
-    local: bool
-    def __init__(self, pipe: _Optional[str] = ..., partition: _Optional[int] = ..., local: _Optional[bool] = ...) -> None: ...
+    def __init__(self, pipe: _Optional[str] = ..., partition: _Optional[int] = ...) -> None: ...
 
 class Input(_message.Message):
     __slots__ = ("name", "sources", "estimated_rows", "reread", "merge")
@@ -111,11 +113,31 @@ class Output(_message.Message):
     def __init__(self, arrow: _Optional[bytes] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ...) -> None: ...
 
 class Usage(_message.Message):
-    __slots__ = ("cpu_s", "network_bytes", "spilled_bytes")
+    __slots__ = ("cpu_s", "stages")
     CPU_S_FIELD_NUMBER: _ClassVar[int]
+    STAGES_FIELD_NUMBER: _ClassVar[int]
+    cpu_s: float
+    stages: _containers.RepeatedCompositeFieldContainer[Stage]
+    def __init__(self, cpu_s: _Optional[float] = ..., stages: _Optional[_Iterable[_Union[Stage, _Mapping]]] = ...) -> None: ...
+
+class Stage(_message.Message):
+    __slots__ = ("number", "elapsed_s", "waited_s", "rows", "network_bytes", "spilled_bytes", "disk_read_bytes", "row_groups_scanned", "row_groups")
+    NUMBER_FIELD_NUMBER: _ClassVar[int]
+    ELAPSED_S_FIELD_NUMBER: _ClassVar[int]
+    WAITED_S_FIELD_NUMBER: _ClassVar[int]
+    ROWS_FIELD_NUMBER: _ClassVar[int]
     NETWORK_BYTES_FIELD_NUMBER: _ClassVar[int]
     SPILLED_BYTES_FIELD_NUMBER: _ClassVar[int]
-    cpu_s: float
+    DISK_READ_BYTES_FIELD_NUMBER: _ClassVar[int]
+    ROW_GROUPS_SCANNED_FIELD_NUMBER: _ClassVar[int]
+    ROW_GROUPS_FIELD_NUMBER: _ClassVar[int]
+    number: int
+    elapsed_s: float
+    waited_s: float
+    rows: int
     network_bytes: int
     spilled_bytes: int
-    def __init__(self, cpu_s: _Optional[float] = ..., network_bytes: _Optional[int] = ..., spilled_bytes: _Optional[int] = ...) -> None: ...
+    disk_read_bytes: int
+    row_groups_scanned: int
+    row_groups: int
+    def __init__(self, number: _Optional[int] = ..., elapsed_s: _Optional[float] = ..., waited_s: _Optional[float] = ..., rows: _Optional[int] = ..., network_bytes: _Optional[int] = ..., spilled_bytes: _Optional[int] = ..., disk_read_bytes: _Optional[int] = ..., row_groups_scanned: _Optional[int] = ..., row_groups: _Optional[int] = ...) -> None: ...

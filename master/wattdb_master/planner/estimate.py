@@ -59,7 +59,10 @@ class Estimates:
             if isinstance(operator, tree.Scan):
                 self._describe(operator, snapshot, profiles(operator.table))
             else:
-                operator.rows = max(1.0, min(self._rows(operator), 1e18))
+                self.size(operator)
+
+    def size(self, operator: Operator) -> None:
+        operator.rows = max(1.0, min(self._rows(operator), 1e18))
 
     def size_bytes(self, operator: Operator) -> float:
         return operator.rows * sum(self._of(column).width_bytes for column in operator.columns)
@@ -93,6 +96,10 @@ class Estimates:
             case tree.SetOperation() if operator.kind != "UNION ALL":
                 return rows_in * _GROUP_S
         return work_s
+
+    def holding_s(self, operator: Operator) -> float:
+        """What it costs a node to put all these rows in a hash table, or to look them up in one."""
+        return operator.rows * _PROBE_S * 2
 
     def memory_bytes(self, operator: Operator) -> float:
         match operator:

@@ -57,6 +57,13 @@ _CLOCKS = {
     "transaction_timestamp",
     "txid_current",
 }
+# The export has already turned a collation into a call, such as `lower`, wherever these need one.
+_BLIND_TO_COLLATION = {
+    *("||", "~~", "!~~", "any_value", "arg_max", "arg_min", "concat", "contains", "count"),
+    *("date_part", "date_trunc", "dense_rank", "error", "first", "lag", "lead", "length", "list"),
+    *("lower", "nfc_normalize", "prefix", "rank", "row_number", "strftime", "string_agg"),
+    *("strip_accents", "substr", "substring", "suffix", "upper"),
+}
 _WORD = re.compile(r"\w+")
 
 
@@ -67,12 +74,19 @@ class Functions:
     """These may give another value for each row."""
     unrepeatable: frozenset[str]
     """These may give another value in each statement, as the volatile ones and clocks do."""
+    blind_to_collation: frozenset[str]
+    """These give the same value whatever the collation of their arguments."""
 
     @staticmethod
     def of(cursor: Cursor) -> "Functions":
         rows = cursor.execute(
             "SELECT DISTINCT function_name, function_type, stability, macro_definition "
             "FROM duckdb_functions()"
+        ).fetchall()
+        textless = cursor.execute(
+            "SELECT function_name FROM duckdb_functions() GROUP BY ALL "
+            "HAVING starts_with(function_name, 'icu_collate_') OR NOT bool_or(regexp_matches("
+            "concat(parameter_types::VARCHAR, varargs), 'VARCHAR|ANY|NULL|\\b[A-Z]\\b'))"
         ).fetchall()
         # `error` is marked volatile only so that it is not folded.
         volatile = {name for name, _, stability, _ in rows if stability == "VOLATILE"} - {"error"}
@@ -87,4 +101,5 @@ class Functions:
             aggregates=frozenset(name for name, kind, _, _ in rows if kind == "aggregate"),
             volatile=with_macros(volatile),
             unrepeatable=with_macros(volatile | _CLOCKS),
+            blind_to_collation=frozenset({name for (name,) in textless} | _BLIND_TO_COLLATION),
         )

@@ -92,7 +92,8 @@ class _Lifter:
                 whole=reader.expression(renamed),
                 name=name,
                 arguments=tuple(map(reader.expression, syntax.arguments(renamed))),
-                plain=not (node.get("distinct") or node.get("order_bys", {}).get("orders")),
+                distinct=bool(node.get("distinct")),
+                ordered=bool(node.get("order_bys", {}).get("orders")),
             )
         return column
 

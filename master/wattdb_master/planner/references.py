@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from wattdb_common.engine.duck import Cursor
-from wattdb_common.errors import ForbiddenError, InvalidError
+from wattdb_common.errors import ForbiddenError, InvalidError, UnsupportedError
 from wattdb_master.catalog.definitions import Name, Table, View, fold
 from wattdb_master.catalog.snapshot import Definitions
 from wattdb_master.planner import syntax
@@ -14,6 +14,8 @@ from wattdb_master.planner.functions import (
     PURE_TABLE_FUNCTIONS,
 )
 from wattdb_master.planner.syntax import Node
+
+_QUERY_NODES = ("SELECT_NODE", "SET_OPERATION_NODE", "RECURSIVE_CTE_NODE", "CTE_NODE")
 
 
 @dataclass
@@ -87,6 +89,9 @@ def find_references(
 
 
 def _note_calls(node: Node, found: References) -> None:
+    kind = node.get("type")
+    if isinstance(kind, str) and kind.endswith("_NODE") and kind not in _QUERY_NODES:
+        raise UnsupportedError("a CTE may only hold a SELECT")
     if node.get("type") == "TABLE_FUNCTION":
         name = fold(node["function"].get("function_name", ""))
         if name in CATALOG_TABLE_FUNCTIONS:

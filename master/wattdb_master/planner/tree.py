@@ -1,6 +1,6 @@
 """The relational tree. Expressions stay opaque, and each column has a name of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -44,8 +44,8 @@ class Call:
     whole: Expression
     name: str = ""
     arguments: tuple[Expression, ...] = ()
-    plain: bool = False
-    """It has neither DISTINCT nor ORDER BY."""
+    distinct: bool = False
+    ordered: bool = False
 
 
 @dataclass(eq=False)
@@ -197,7 +197,7 @@ class Own(Operator):
     """Of rows that every node has, each keeps those that a repartition would have sent it."""
 
     target: Distribution
-    keys: list[Expression]
+    keys: Sequence[Expression]
 
 
 @dataclass(eq=False, kw_only=True)
@@ -206,7 +206,7 @@ class Exchange(Operator):
     source: Distribution
     target: Distribution
     reason: str
-    keys: list[Expression] = field(default_factory=list)
+    keys: Sequence[Expression] = ()
 
 
 def operators(root: Operator) -> Iterator[Operator]:

@@ -4,34 +4,28 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-from wattdb_common.engine.batches import message_sized
-from wattdb_common.engine.duck import Cursor, apply_settings
+from wattdb_common.engine.batches import message_sized, use_plain_types
+from wattdb_common.engine.duck import Cursor
 from wattdb_common.engine.scans import register_rows
 from wattdb_common.engine.swap import Spool, Swap
 from wattdb_common.quoting import quote_name
-from wattdb_master.execution.plain_types import PLAIN_SETTINGS, plain_schema, plain_select
+from wattdb_master.execution.plain_types import plain_schema, plain_select
 from wattdb_master.writes.clauses import Change, Merge
 from wattdb_master.writes.constraints import named_rows
 from wattdb_master.writes.context import BATCH_ROWS
-from wattdb_master.writes.phrases import Phrase
-from wattdb_master.writes.selections import ACTION
+from wattdb_master.writes.workbench import empty_copy
 
 _ROWS = "returned rows"
 
 
 class Returning:
-    """`cursor` is its own. The list has passed the allow lists, and has no subquery."""
+    """`cursor` is its own. The list has passed the allow lists."""
 
     def __init__(self, cursor: Cursor, change: Change) -> None:
-        apply_settings(cursor, PLAIN_SETTINGS)
+        use_plain_types(cursor)
         self._cursor = cursor
-        nothing = [f"CAST(NULL AS {c.type}) AS {c.stored_name}" for c in change.table.columns]
-        no_rows = f"(SELECT {', '.join(nothing)}, '' AS {ACTION})"
-        bound = cursor.sql(_select(change, no_rows))
-        columns = [
-            (name, str(type_)) for name, type_ in zip(bound.columns, bound.types, strict=True)
-        ]
-        self._sql = plain_select(_select(change, quote_name(_ROWS)), columns)
+        columns = _bind(cursor, change)
+        self._sql = plain_select(_select(change), columns)
         self.schema = plain_schema(cursor, columns)
 
     def of(self, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
@@ -60,13 +54,21 @@ class Returned:
         self._spool.close()
 
 
-def _select(change: Change, source: str) -> str:
+def _bind(cursor: Cursor, change: Change) -> list[tuple[str, str]]:
+    """DuckDB names these columns otherwise than a query's, and allows less in them."""
+    table = f"{empty_copy(cursor, change.table)} AS {change.alias}"
+    merge = f"MERGE INTO {table} USING (SELECT 1) ON false WHEN MATCHED THEN DELETE"
+    statement = merge if isinstance(change, Merge) else f"DELETE FROM {table}"
+    described = cursor.execute(f"{statement} RETURNING {change.returning}").description
+    return [(name, str(type_)) for name, type_, *_ in described]
+
+
+def _select(change: Change) -> str:
+    rows = named_rows(change.table, quote_name(_ROWS))
     if not isinstance(change, Merge):
-        return f"SELECT {change.returning} FROM ({named_rows(change.table, source)}) {change.alias}"
-    # A star leaves `merge_action` out.
-    items = (
-        f"{item} EXCLUDE ({ACTION})" if item.texts[-1] == "*" else str(item)
-        for item in Phrase.of(change.returning).split()
+        return f"SELECT {change.returning} FROM ({rows}) {change.alias}"
+    # As a name from outside the subquery, `merge_action` is no part of any star.
+    row = (
+        f"SELECT {change.returning} FROM ({named_rows(change.table, '(SELECT 1)')}) {change.alias}"
     )
-    rows = named_rows(change.table, source, ACTION)
-    return f"SELECT {', '.join(items)} FROM ({rows}) {change.alias}"
+    return f"SELECT returned.* FROM {quote_name(_ROWS)}, LATERAL ({row}) AS returned"

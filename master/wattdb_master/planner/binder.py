@@ -1,0 +1,212 @@
+"""From the text of a SELECT to a plan. DuckDB binds and optimises it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import duckdb
+import pyarrow as pa
+from duckdb import _seam
+
+from wattdb_common.engine import batches
+from wattdb_common.engine.duck import Cursor
+from wattdb_common.errors import NotFoundError, UnsupportedError
+from wattdb_master.catalog.definitions import CATALOG_NAME, Table, fold
+from wattdb_master.catalog.snapshot import Definitions, Snapshot
+from wattdb_master.execution.plain_types import plain_schema
+from wattdb_master.planner import syntax, tree
+from wattdb_master.planner.collations import sensitive_function, strip_collations
+from wattdb_master.planner.drop_sorts import drop_sorts
+from wattdb_master.planner.estimate import Estimates
+from wattdb_master.planner.mirror import Mirror
+from wattdb_master.planner.parameters import Values, with_literals
+from wattdb_master.planner.plan import ClusterPlan, MasterPlan, Plan
+from wattdb_master.planner.prune_columns import prune_columns
+from wattdb_master.planner.read_expressions import ExpressionReader, UnreadableError
+from wattdb_master.planner.read_plan import PlanReader
+from wattdb_master.planner.references import References, find_references
+from wattdb_master.planner.samples import ColumnProfile, Samples
+from wattdb_master.planner.skip_segments import wanted_by_scans
+from wattdb_master.planner.syntax import Node
+from wattdb_master.planner.tree import Operator
+from wattdb_master.settings import Settings
+
+SystemTables = Mapping[str, Callable[[], pa.Table]]
+
+
+@dataclass
+class Checked:
+    """A query that reads only what it may."""
+
+    sql: str
+    query: Node
+    references: References
+    system_tables: dict[str, str]
+
+
+class Binder:
+    def __init__(self, mirror: Mirror, samples: Samples, system_tables: SystemTables) -> None:
+        self._mirror = mirror
+        self._samples = samples
+        self._system_tables = system_tables
+
+    def check(self, sql: str, definitions: Definitions, settings: Settings) -> Checked:
+        with self._mirror.cursor() as cursor:
+            query = syntax.parse(cursor, sql)
+            references = find_references(cursor, query, definitions, settings.search_path)
+            system_tables = self._rename_system_tables(query, references)
+            if system_tables:
+                (sql,) = syntax.to_sql(cursor, [query])
+        # The line ends, so that no comment swallows what is put around the query.
+        return Checked(sql.rstrip().rstrip(";") + "\n", query, references, system_tables)
+
+    def register(self, cursor: Cursor, system_tables: Mapping[str, str]) -> None:
+        for name, table in system_tables.items():
+            cursor.register(name, self._system_tables[table]())
+
+    def signature(self, sql: str, definitions: Definitions, settings: Settings) -> _seam.Signature:
+        """Parameters are left open."""
+        checked = self.check(sql, definitions, settings)
+        everything = bool(checked.references.system)
+        with self._mirror.bound(sql, definitions, settings, everything=everything) as cursor:
+            self.register(cursor, checked.system_tables)
+            return _bind(cursor, checked.sql)
+
+    def plan(
+        self,
+        sql: str,
+        values: Values,
+        snapshot: Snapshot,
+        settings: Settings,
+        distrust: str | None = None,
+    ) -> Plan:
+        """With `distrust`, a reason, the query runs as written on one node."""
+        definitions = snapshot.definitions
+        checked = self.check(with_literals(sql, values) if values else sql, definitions, settings)
+        references = checked.references
+        reads_catalog = len(references.system) > len(checked.system_tables)
+        with self._mirror.bound(sql, definitions, settings, everything=reads_catalog) as cursor:
+            self.register(cursor, checked.system_tables)
+            signature = _bind(cursor, checked.sql)
+            if signature.parameters:
+                with_literals(sql, {})
+            names = signature.names
+            if values and not checked.system_tables:
+                # A column is named after its parameter, not after the value.
+                names = _seam.bind(cursor, sql, values=values).names
+            columns = list(zip(names, map(str, signature.types), strict=True))
+            inline_tables = _answer_system_parts(cursor, references) if references.tables else {}
+            batches.use_plain_types(cursor)
+            schema = plain_schema(cursor, columns)
+            unrepeatable = references.words & self._mirror.functions.unrepeatable
+            repeatable = not (unrepeatable or references.samples or references.system)
+            if not references.tables:
+                return MasterPlan(
+                    columns=columns,
+                    schema=schema,
+                    repeatable=repeatable,
+                    sql=checked.sql,
+                    reads_catalog=reads_catalog,
+                    system_tables=checked.system_tables,
+                )
+            root = self._read(cursor, checked, definitions, len(columns), distrust)
+            return ClusterPlan(
+                columns=columns,
+                schema=schema,
+                repeatable=repeatable,
+                root=root,
+                estimates=Estimates(root, snapshot, self._profiles),
+                wanted=wanted_by_scans(cursor, root),
+                inline_tables=inline_tables,
+            )
+
+    def _read(
+        self,
+        cursor: Cursor,
+        checked: Checked,
+        definitions: Definitions,
+        width: int,
+        reason: str | None,
+    ) -> Operator:
+        references = checked.references
+        if references.system:
+            reason = "a join with the catalog"
+        elif references.exports_state:
+            reason = "an aggregate's exported state"
+        if reason is None:
+            try:
+                return self._read_export(cursor, checked.sql, definitions, width)
+            except UnreadableError as error:
+                reason = str(error)
+        expressions = ExpressionReader(self._mirror.functions)
+        reader = PlanReader(expressions, definitions)
+        root = reader.as_written(checked.query, references, width, reason)
+        # A failed export has ended the transaction of `cursor`.
+        with self._mirror.cursor() as printer:
+            expressions.finish(printer)
+        return root
+
+    def _read_export(
+        self, cursor: Cursor, sql: str, definitions: Definitions, width: int
+    ) -> Operator:
+        try:
+            ((_, exported),) = cursor.execute(f"EXPLAIN (SQL) {sql}").fetchall()
+            query = syntax.parse(cursor, exported)
+        except (duckdb.Error, UnsupportedError):
+            raise UnreadableError("a plan that DuckDB does not export") from None
+        collated = "COLLATE" in exported and strip_collations(query)
+        expressions = ExpressionReader(self._mirror.functions)
+        root = PlanReader(expressions, definitions).exported(query, width)
+        drop_sorts(root)
+        prune_columns(root)
+        scans = [each for each in tree.operators(root) if isinstance(each, tree.Scan)]
+        collated |= any(column.collation for scan in scans for column in scan.sources.values())
+        if collated and (name := sensitive_function(query, self._mirror.functions)):
+            raise UnreadableError(f"{name} beside a collation")
+        expressions.finish(cursor)
+        return root
+
+    def _rename_system_tables(self, query: Node, references: References) -> dict[str, str]:
+        renamed = {}
+        for node in [inner for outer in references.system for inner in syntax.walk(outer)]:
+            if node.get("type") != "BASE_TABLE":
+                continue
+            *qualifiers, name = map(fold, syntax.path_of(node))
+            if qualifiers not in (["sys"], [CATALOG_NAME, "sys"]):
+                continue
+            if name not in self._system_tables:
+                known = ", ".join(sorted(self._system_tables))
+                raise NotFoundError(f"there is no table sys.{name}; sys has {known}")
+            renamed[f"sys.{name}"] = name
+            replacement = {**syntax.table_reference(f"sys.{name}"), "alias": name}
+            syntax.overwrite(node, replacement, keep=["alias", "column_name_alias", "sample"])
+        for node in syntax.walk(query) if renamed else ():
+            if len(path := node.get("column_names", ())) > 2 and fold(path[0]) == "sys":
+                node["column_names"] = path[1:]
+        return renamed
+
+    def _profiles(self, table: Table) -> Mapping[int, ColumnProfile]:
+        sample = self._samples.of(table)
+        return sample.profiles if sample else {}
+
+
+def _bind(cursor: Cursor, sql: str) -> _seam.Signature:
+    try:
+        return _seam.bind(cursor, sql)
+    except duckdb.PermissionException:
+        # DuckDB takes a name that looks like a file's for one.
+        raise NotFoundError(
+            "there is no table of that name: SQL reads only tables, and `wattdb load` reads files"
+        ) from None
+
+
+def _answer_system_parts(cursor: Cursor, references: References) -> dict[str, bytes]:
+    """Replace each part that only the master can answer with a table that travels to a node."""
+    answers = {}
+    for number, node in enumerate(references.system):
+        alias = node.get("alias") or node.get("table_name") or f"catalog {number}"
+        (sql,) = syntax.to_sql(cursor, [syntax.select_all(node)])
+        rows = batches.read_lossless(cursor, sql, 100_000).read_all()
+        name = f"catalog {number}"
+        answers[name] = batches.encode(rows, compress=True)
+        syntax.overwrite(node, {**syntax.table_reference(name), "alias": alias})
+    return answers

@@ -1,0 +1,234 @@
+"""One connection: its settings, its transaction, and what each kind of statement leads to."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+import pyarrow as pa
+from duckdb import StatementType as Kind
+
+from wattdb_common.engine.batches import use_plain_types
+from wattdb_common.engine.duck import duck_errors
+from wattdb_common.errors import ConflictError, ForbiddenError, InvalidError, WattError
+from wattdb_master.catalog.snapshot import Snapshot
+from wattdb_master.execution.explain import EXPLAIN_SCHEMA, explained
+from wattdb_master.execution.plain_types import plain_schema
+from wattdb_master.execution.result import Result
+from wattdb_master.execution.statement import Statement
+from wattdb_master.planner.parameters import values_of
+from wattdb_master.script import WRITES, Step, steps_of
+from wattdb_master.settings import changed_settings
+from wattdb_master.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from wattdb_master.database import Database
+
+Value = TypeVar("Value")
+
+_NO_COLUMNS = pa.schema([])
+_COUNT_SCHEMA = pa.schema({"Count": pa.int64()})
+_AUTOCOMMIT_ATTEMPTS = 20
+_BACK_OFF_S = 0.005
+
+
+@dataclass(frozen=True)
+class Description:
+    schema: pa.Schema
+    """Empty where only running the statement can tell."""
+    parameters: pa.Schema
+    returns_rows: bool
+
+
+class Session:
+    """One call at a time, but for `cancel`. Its results may be read meanwhile."""
+
+    def __init__(self, database: Database, *, read_only: bool) -> None:
+        self._database = database
+        self._queries = database.queries
+        self._read_only = read_only
+        self._settings = database.default_settings
+        self._transaction: Transaction | None = None
+        self._transaction_read_only = False
+        self._running: Statement | None = None
+        self._last_script: tuple[str, list[Step]] = ("", [])
+
+    def describe(self, sql: str) -> Description:
+        steps = self._steps(sql)
+        step, snapshot, schema = steps[-1], self._snapshot, None
+        parameters = dict.fromkeys(step.parameters, pa.string())
+        if step.kind == Kind.EXPLAIN:
+            schema = EXPLAIN_SCHEMA
+        elif step.kind == Kind.SELECT and (len(steps) > 1 or step.pivots):
+            schema = _NO_COLUMNS
+        elif step.kind == Kind.SELECT and not parameters:
+            schema = self._queries.plan(step.sql, {}, snapshot, self._settings).schema
+        elif step.kind == Kind.SELECT:
+            schema = self._describe_open(step.sql, parameters)
+        elif step.kind in WRITES and len(steps) == 1 and not step.pivots:
+            schema = self._database.writes.describe(step.sql, step.kind, snapshot, self._settings)
+        return Description(schema or _NO_COLUMNS, pa.schema(parameters), schema is not None)
+
+    def execute(self, sql: str, parameters: pa.RecordBatch | None = None) -> Result:
+        """Changes have taken effect when it returns. A SELECT runs as its result is read."""
+        try:
+            *earlier, last = self._steps(sql)
+        except WattError as error:
+            self._database.history.start(sql, self._settings).end(error)
+            raise
+        for step in earlier:
+            for _ in self._execute(step, None):
+                pass
+        return self._execute(last, parameters)
+
+    def ingest(
+        self,
+        table: tuple[str, ...],
+        rows: pa.RecordBatchReader,
+        *,
+        if_missing: Literal["create", "fail"],
+        if_exists: Literal["append", "replace", "fail"],
+    ) -> int:
+        with self._statement(f"-- rows sent to {'.'.join(table)}") as statement:
+            statement.rows = self._writing(
+                lambda transaction: self._database.writes.ingest(
+                    table, rows, transaction, statement, if_missing=if_missing, if_exists=if_exists
+                ),
+                statement,
+                attempts=1,
+            )
+            statement.end()
+            return statement.rows
+
+    def cancel(self) -> None:
+        if running := self._running:
+            running.cancellation.cancel()
+
+    def close(self) -> None:
+        self.cancel()
+        transaction, self._transaction = self._transaction, None
+        if transaction:
+            transaction.rollback()
+
+    @property
+    def _snapshot(self) -> Snapshot:
+        return (self._transaction or self._database.store).snapshot
+
+    def _steps(self, sql: str) -> list[Step]:
+        # Clients describe a statement, and then run it.
+        if sql != self._last_script[0] or not sql:
+            with self._queries.mirror.cursor() as cursor:
+                self._last_script = sql, steps_of(cursor, sql)
+        return self._last_script[1]
+
+    def _describe_open(self, sql: str, parameters: dict[str, pa.DataType]) -> pa.Schema:
+        with duck_errors(), self._queries.mirror.cursor() as cursor:
+            found = self._queries.binder.signature(sql, self._snapshot.definitions, self._settings)
+            use_plain_types(cursor)
+            columns = list(zip(found.names, map(str, found.types), strict=True))
+            typed = [(name, str(each)) for name, each in found.parameters if str(each) != "UNKNOWN"]
+            if typed:
+                parameters.update((field.name, field.type) for field in plain_schema(cursor, typed))
+            if any("UNKNOWN" in type_name for _, type_name in columns):
+                return _NO_COLUMNS
+            return plain_schema(cursor, columns)
+
+    @contextmanager
+    def _statement(self, sql: str) -> Iterator[Statement]:
+        statement = self._running = self._database.history.start(sql, self._settings)
+        try:
+            yield statement
+        except BaseException as error:
+            statement.end(error)
+            raise
+        finally:
+            self._running = None
+
+    def _execute(self, step: Step, parameters: pa.RecordBatch | None) -> Result:
+        with self._statement(step.sql) as statement:
+            sql, snapshot = step.sql, self._snapshot
+            if step.pivots:
+                sql = self._queries.with_pivot_values(sql, snapshot, statement)
+            if step.kind in WRITES:
+                return self._write(sql, step.kind, parameters, statement)
+            if parameters and parameters.num_rows > 1:
+                raise InvalidError("only a statement that writes takes several rows of parameters")
+            if step.kind == Kind.SELECT:
+                plan = self._queries.plan(sql, values_of(parameters), snapshot, self._settings)
+                rows = self._queries.client_rows(plan, snapshot, statement)
+                return Result(statement, plan.schema, rows)
+            if step.kind == Kind.EXPLAIN:
+                rows = explained(self._queries, sql, values_of(parameters), snapshot, statement)
+                return Result(statement, EXPLAIN_SCHEMA, rows)
+            if step.kind == Kind.TRANSACTION:
+                self._control_transaction(sql.upper(), step.verb, statement)
+            elif step.kind == Kind.SET:
+                with self._queries.mirror.cursor() as cursor:
+                    defaults = self._database.default_settings
+                    self._settings = changed_settings(
+                        self._settings, sql, defaults, cursor, snapshot.definitions
+                    )
+            return Result(statement, _NO_COLUMNS)
+
+    def _write(
+        self, sql: str, kind: Kind, parameters: pa.RecordBatch | None, statement: Statement
+    ) -> Result:
+        writes = self._database.writes
+        outcome = self._writing(
+            lambda transaction: writes.execute(sql, kind, parameters, transaction, statement),
+            statement,
+            _AUTOCOMMIT_ATTEMPTS,
+        )
+        changed = outcome.changed_rows
+        statement.rows = changed or 0
+        statement.end()
+        if outcome.rows is not None:
+            return Result(statement, outcome.rows.schema, outcome.rows, changed)
+        if changed is None:
+            return Result(statement, _NO_COLUMNS)
+        count = pa.record_batch([[changed]], schema=_COUNT_SCHEMA)
+        return Result(statement, _COUNT_SCHEMA, [count], changed)
+
+    def _writing(
+        self, work: Callable[[Transaction], Value], statement: Statement, attempts: int
+    ) -> Value:
+        """In the open transaction, or else in one of its own."""
+        if self._read_only or (self._transaction and self._transaction_read_only):
+            owner = "token" if self._read_only else "transaction"
+            raise ForbiddenError(f"this {owner} is read-only")
+        if self._transaction:
+            return work(self._transaction)
+        attempt = 0
+        while True:
+            transaction = self._database.store.begin()
+            try:
+                done = work(transaction)
+                transaction.commit(statement.cancellation)
+            except BaseException as error:
+                transaction.rollback()
+                attempt += 1
+                if not isinstance(error, ConflictError) or attempt == attempts:
+                    raise
+                time.sleep(random.uniform(0, _BACK_OFF_S * attempt**2))
+            else:
+                return done
+
+    def _control_transaction(self, sql: str, verb: str, statement: Statement) -> None:
+        if verb in ("BEGIN", "START"):
+            if self._transaction:
+                raise InvalidError("a transaction is already open")
+            self._transaction = self._database.store.begin()
+            self._transaction_read_only = "ONLY" in sql
+            return
+        transaction, self._transaction = self._transaction, None
+        if transaction is None:
+            raise InvalidError(f"{verb} needs an open transaction, and there is none")
+        try:
+            if verb in ("COMMIT", "END"):
+                transaction.commit(statement.cancellation)
+        finally:
+            transaction.rollback()
