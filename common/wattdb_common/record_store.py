@@ -6,11 +6,15 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from wattdb_common.errors import LimitError, UnsupportedError, WattError
+from wattdb_common.errors import CancelledError, LimitError, UnsupportedError, WattError
+from wattdb_common.proto.storage_pb2 import CatalogChange
 
 FORMAT_VERSION = 1
 """Of the records, and of the segments that they name."""
+FOUNDED_KEY = "founded"
+"""Present from the first commit on. Until then a catalog holds nothing worth keeping."""
 
+_MESSAGE_BYTES = 2**20
 _SCHEMA = f"""
     BEGIN;
     CREATE TABLE records (key TEXT PRIMARY KEY, version INTEGER NOT NULL, value BLOB NOT NULL);
@@ -48,10 +52,16 @@ class RecordStore:
         self.term: int = head[1]
         self.version: int = head[2]
 
-    def set_writer(self, lineage: str, term: int) -> None:
+    def start_afresh(self, lineage: str, term: int) -> None:
         with self._transaction() as sqlite:
-            sqlite.execute("UPDATE head SET lineage = ?, term = ?", (lineage, term))
-        self.lineage, self.term = lineage, term
+            sqlite.execute("DELETE FROM records")
+            sqlite.execute("UPDATE head SET lineage = ?, term = ?, version = 0", (lineage, term))
+        self.lineage, self.term, self.version = lineage, term, 0
+
+    def set_term(self, term: int) -> None:
+        with self._transaction() as sqlite:
+            sqlite.execute("UPDATE head SET term = ?", (term,))
+        self.term = term
 
     def write(
         self,
@@ -74,14 +84,20 @@ class RecordStore:
             self.version = version
 
     def records(self, after_version: int = 0) -> list[tuple[str, bytes]]:
-        with self._lock:
-            return self._sqlite.execute(
+        with self._transaction() as sqlite:
+            return sqlite.execute(
                 "SELECT key, value FROM records WHERE version > ?", (after_version,)
             ).fetchall()
 
+    def get(self, keys: Iterable[str]) -> dict[str, bytes]:
+        """Those of them that exist."""
+        query = "SELECT key, value FROM records WHERE key = ?"
+        with self._transaction() as sqlite:
+            return dict(row for key in keys for row in sqlite.execute(query, (key,)))
+
     def keys(self) -> list[str]:
-        with self._lock:
-            return [key for (key,) in self._sqlite.execute("SELECT key FROM records")]
+        with self._transaction() as sqlite:
+            return [key for (key,) in sqlite.execute("SELECT key FROM records")]
 
     def close(self) -> None:
         with self._lock:
@@ -96,3 +112,27 @@ class RecordStore:
             if "full" in str(error):
                 raise LimitError("the disk is full") from None
             raise WattError(f"the catalog in {self._path} failed: {error}") from None
+
+
+def catalog_messages(
+    records: Iterable[tuple[str, bytes]], last: CatalogChange
+) -> Iterator[CatalogChange]:
+    """The records in messages of a modest size. `last` has the version, which marks the end."""
+    message, size_bytes = CatalogChange(), 0
+    for key, value in records:
+        if size_bytes > _MESSAGE_BYTES:
+            yield message
+            message, size_bytes = CatalogChange(), 0
+        message.records.add(key=key, value=value)
+        size_bytes += len(value)
+    message.MergeFrom(last)
+    yield message
+
+
+def joined(messages: Iterable[CatalogChange]) -> CatalogChange:
+    whole = CatalogChange()
+    for message in messages:
+        whole.MergeFrom(message)
+    if not whole.version:
+        raise CancelledError("the catalog was cut short on its way")
+    return whole

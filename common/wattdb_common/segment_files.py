@@ -6,7 +6,7 @@ import shutil
 import uuid
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wattdb_common.engine.duck import duck_errors
@@ -21,7 +21,7 @@ class SegmentFiles:
         self.directory = directory
         self._unfinished = directory / "unfinished"
         shutil.rmtree(self._unfinished, ignore_errors=True)
-        self._unfinished.mkdir(parents=True)
+        self._unfinished.mkdir(parents=True, exist_ok=True)
 
     def path(self, segment: str) -> Path:
         if not _ID.fullmatch(segment):
@@ -42,6 +42,7 @@ class SegmentFiles:
                 _sync(scratch / "file")
                 (scratch / "file").replace(self.path(segment))
                 _sync(self.directory)
+                self._damaged_path(segment).unlink(missing_ok=True)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
 
@@ -76,6 +77,14 @@ class SegmentFiles:
 
     def remove(self, segment: str) -> None:
         self.path(segment).unlink(missing_ok=True)
+
+    def set_aside(self, segment: str) -> None:
+        """A damaged file may be all that is left of its rows, so it stays until it is replaced."""
+        with suppress(FileNotFoundError):
+            self.path(segment).replace(self._damaged_path(segment))
+
+    def _damaged_path(self, segment: str) -> Path:
+        return self.path(segment).with_suffix(".damaged")
 
 
 def _sync(path: Path) -> None:

@@ -1,6 +1,7 @@
 """Writing a segment: a DuckDB file with one table, `rows`, and its indexes."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pyarrow as pa
 
@@ -8,7 +9,7 @@ from wattdb_common.cancellation import Cancellation
 from wattdb_common.engine.batches import decode_table
 from wattdb_common.engine.duck import Cursor, interruptible
 from wattdb_common.engine.scans import register_stream
-from wattdb_common.proto.storage_pb2 import BuildPlan, Built
+from wattdb_common.proto.storage_pb2 import BuildPlan, Built, Query
 from wattdb_common.quoting import quote_name, quote_text
 from wattdb_common.record_store import FORMAT_VERSION
 from wattdb_common.segment_files import SegmentFiles
@@ -17,6 +18,14 @@ _DUCKDB_FORMAT = "v2.0.0"
 _PAGE_BYTES = 256 * 2**10
 # A small segment would otherwise take over a megabyte.
 _SMALL_PAGE_BYTES = 16 * 2**10
+
+
+@contextmanager
+def cursor_for(database: Cursor, query: Query, cancellation: Cancellation) -> Iterator[Cursor]:
+    with database.cursor() as cursor, interruptible(cursor, cancellation):
+        for name, message in query.stored.inline_tables.items():
+            cursor.register(name, decode_table(message))
+        yield cursor
 
 
 def build_segment(
@@ -30,16 +39,14 @@ def build_segment(
     page_bytes = _SMALL_PAGE_BYTES if plan.small else _PAGE_BYTES
     with files.creating(plan.segment) as path:
         try:
-            with database.cursor() as cursor, interruptible(cursor, cancellation):
+            with cursor_for(database, plan.query, cancellation) as cursor:
                 cursor.execute(
                     f"ATTACH {quote_text(str(path))} AS {name} "
                     f"(STORAGE_VERSION '{_DUCKDB_FORMAT}', BLOCK_SIZE {page_bytes})"
                 )
-                for table, message in plan.stored.inline_tables.items():
-                    cursor.register(table, decode_table(message))
                 if plan.streamed:
                     register_stream(cursor, "streamed", streamed, estimated_rows=1_000_000)
-                cursor.execute(f"CREATE TABLE {name}.rows AS {plan.sql}")
+                cursor.execute(f"CREATE TABLE {name}.rows AS {plan.query.sql}")
                 cursor.execute(f"COMMENT ON TABLE {name}.rows IS 'WattDB format {FORMAT_VERSION}'")
                 for number, key in enumerate(plan.indexes):
                     cursor.execute(f"CREATE INDEX index_{number} ON {name}.rows ({key})")

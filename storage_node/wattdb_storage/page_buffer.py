@@ -61,11 +61,10 @@ class PageBuffer:
                 self._wanted_bytes = self._wanted_bytes * _HISTORY_KEPT + wanted_bytes
                 self._missed_bytes = self._missed_bytes * _HISTORY_KEPT + missed_bytes
 
-    def remove(self, segment: str) -> None:
+    def close(self, segment: str) -> None:
         with self._lock:
             if segment in self._attached:
                 self._detach(segment)
-            self._files.remove(segment)
 
     def _attach(self, segment: str) -> None:
         if segment not in self._attached:

@@ -21,26 +21,32 @@ class BuildStep(_message.Message):
     end: Done
     def __init__(self, plan: _Optional[_Union[BuildPlan, _Mapping]] = ..., arrow: _Optional[bytes] = ..., end: _Optional[_Union[Done, _Mapping]] = ...) -> None: ...
 
-class BuildPlan(_message.Message):
-    __slots__ = ("segment", "sql", "streamed", "stored", "indexes", "bounded", "small")
-    SEGMENT_FIELD_NUMBER: _ClassVar[int]
+class Query(_message.Message):
+    __slots__ = ("sql", "stored")
     SQL_FIELD_NUMBER: _ClassVar[int]
-    STREAMED_FIELD_NUMBER: _ClassVar[int]
     STORED_FIELD_NUMBER: _ClassVar[int]
+    sql: str
+    stored: _worker_pb2.Stored
+    def __init__(self, sql: _Optional[str] = ..., stored: _Optional[_Union[_worker_pb2.Stored, _Mapping]] = ...) -> None: ...
+
+class BuildPlan(_message.Message):
+    __slots__ = ("segment", "query", "streamed", "indexes", "bounded", "small")
+    SEGMENT_FIELD_NUMBER: _ClassVar[int]
+    QUERY_FIELD_NUMBER: _ClassVar[int]
+    STREAMED_FIELD_NUMBER: _ClassVar[int]
     INDEXES_FIELD_NUMBER: _ClassVar[int]
     BOUNDED_FIELD_NUMBER: _ClassVar[int]
     SMALL_FIELD_NUMBER: _ClassVar[int]
     segment: str
-    sql: str
+    query: Query
     streamed: bool
-    stored: _worker_pb2.Stored
     indexes: _containers.RepeatedScalarFieldContainer[str]
     bounded: _containers.RepeatedScalarFieldContainer[str]
     small: bool
-    def __init__(self, segment: _Optional[str] = ..., sql: _Optional[str] = ..., streamed: _Optional[bool] = ..., stored: _Optional[_Union[_worker_pb2.Stored, _Mapping]] = ..., indexes: _Optional[_Iterable[str]] = ..., bounded: _Optional[_Iterable[str]] = ..., small: _Optional[bool] = ...) -> None: ...
+    def __init__(self, segment: _Optional[str] = ..., query: _Optional[_Union[Query, _Mapping]] = ..., streamed: _Optional[bool] = ..., indexes: _Optional[_Iterable[str]] = ..., bounded: _Optional[_Iterable[str]] = ..., small: _Optional[bool] = ...) -> None: ...
 
 class Built(_message.Message):
-    __slots__ = ("file", "rows", "bytes", "columns")
+    __slots__ = ("file", "rows", "bytes", "columns", "cpu_s")
     class ColumnsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]
@@ -52,11 +58,13 @@ class Built(_message.Message):
     ROWS_FIELD_NUMBER: _ClassVar[int]
     BYTES_FIELD_NUMBER: _ClassVar[int]
     COLUMNS_FIELD_NUMBER: _ClassVar[int]
+    CPU_S_FIELD_NUMBER: _ClassVar[int]
     file: SegmentFile
     rows: int
     bytes: int
     columns: _containers.MessageMap[str, ColumnSummary]
-    def __init__(self, file: _Optional[_Union[SegmentFile, _Mapping]] = ..., rows: _Optional[int] = ..., bytes: _Optional[int] = ..., columns: _Optional[_Mapping[str, ColumnSummary]] = ...) -> None: ...
+    cpu_s: float
+    def __init__(self, file: _Optional[_Union[SegmentFile, _Mapping]] = ..., rows: _Optional[int] = ..., bytes: _Optional[int] = ..., columns: _Optional[_Mapping[str, ColumnSummary]] = ..., cpu_s: _Optional[float] = ...) -> None: ...
 
 class ColumnSummary(_message.Message):
     __slots__ = ("page_bytes", "least", "greatest")
@@ -122,6 +130,14 @@ class Writer(_message.Message):
     term: int
     def __init__(self, lineage: _Optional[str] = ..., term: _Optional[int] = ...) -> None: ...
 
+class ClaimRequest(_message.Message):
+    __slots__ = ("writer", "insist")
+    WRITER_FIELD_NUMBER: _ClassVar[int]
+    INSIST_FIELD_NUMBER: _ClassVar[int]
+    writer: Writer
+    insist: bool
+    def __init__(self, writer: _Optional[_Union[Writer, _Mapping]] = ..., insist: _Optional[bool] = ...) -> None: ...
+
 class Inventory(_message.Message):
     __slots__ = ("writer", "version", "segments")
     WRITER_FIELD_NUMBER: _ClassVar[int]
@@ -133,18 +149,20 @@ class Inventory(_message.Message):
     def __init__(self, writer: _Optional[_Union[Writer, _Mapping]] = ..., version: _Optional[int] = ..., segments: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class CatalogChange(_message.Message):
-    __slots__ = ("writer", "records", "removed", "kept", "version")
+    __slots__ = ("writer", "records", "removed", "kept", "version", "after_version")
     WRITER_FIELD_NUMBER: _ClassVar[int]
     RECORDS_FIELD_NUMBER: _ClassVar[int]
     REMOVED_FIELD_NUMBER: _ClassVar[int]
     KEPT_FIELD_NUMBER: _ClassVar[int]
     VERSION_FIELD_NUMBER: _ClassVar[int]
+    AFTER_VERSION_FIELD_NUMBER: _ClassVar[int]
     writer: Writer
     records: _containers.RepeatedCompositeFieldContainer[Record]
     removed: _containers.RepeatedScalarFieldContainer[str]
     kept: _containers.RepeatedScalarFieldContainer[str]
     version: int
-    def __init__(self, writer: _Optional[_Union[Writer, _Mapping]] = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., removed: _Optional[_Iterable[str]] = ..., kept: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ...) -> None: ...
+    after_version: int
+    def __init__(self, writer: _Optional[_Union[Writer, _Mapping]] = ..., records: _Optional[_Iterable[_Union[Record, _Mapping]]] = ..., removed: _Optional[_Iterable[str]] = ..., kept: _Optional[_Iterable[str]] = ..., version: _Optional[int] = ..., after_version: _Optional[int] = ...) -> None: ...
 
 class Record(_message.Message):
     __slots__ = ("key", "value")

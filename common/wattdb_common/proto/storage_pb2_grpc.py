@@ -39,6 +39,11 @@ class StorageStub:
                 request_serializer=wattdb__common_dot_proto_dot_storage__pb2.BuildStep.SerializeToString,
                 response_deserializer=wattdb__common_dot_proto_dot_storage__pb2.Built.FromString,
                 _registered_method=True)
+        self.Select = channel.unary_stream(
+                '/wattdb.Storage/Select',
+                request_serializer=wattdb__common_dot_proto_dot_storage__pb2.Query.SerializeToString,
+                response_deserializer=wattdb__common_dot_proto_dot_storage__pb2.Chunk.FromString,
+                _registered_method=True)
         self.Read = channel.unary_stream(
                 '/wattdb.Storage/Read',
                 request_serializer=wattdb__common_dot_proto_dot_storage__pb2.SegmentFile.SerializeToString,
@@ -66,7 +71,7 @@ class StorageStub:
                 _registered_method=True)
         self.Claim = channel.unary_unary(
                 '/wattdb.Storage/Claim',
-                request_serializer=wattdb__common_dot_proto_dot_storage__pb2.Writer.SerializeToString,
+                request_serializer=wattdb__common_dot_proto_dot_storage__pb2.ClaimRequest.SerializeToString,
                 response_deserializer=wattdb__common_dot_proto_dot_storage__pb2.Inventory.FromString,
                 _registered_method=True)
         self.WriteCatalog = channel.stream_unary(
@@ -77,7 +82,7 @@ class StorageStub:
         self.ReadCatalog = channel.unary_stream(
                 '/wattdb.Storage/ReadCatalog',
                 request_serializer=wattdb__common_dot_proto_dot_storage__pb2.Done.SerializeToString,
-                response_deserializer=wattdb__common_dot_proto_dot_storage__pb2.Record.FromString,
+                response_deserializer=wattdb__common_dot_proto_dot_storage__pb2.CatalogChange.FromString,
                 _registered_method=True)
 
 
@@ -86,6 +91,13 @@ class StorageServicer:
 
     def Build(self, request_iterator, context):
         """Builds a segment from a query, over streamed rows or over other segments.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Select(self, request, context):
+        """The rows of a query over segments, as Arrow IPC.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -112,7 +124,7 @@ class StorageServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Verify(self, request, context):
-        """Removes and returns those of the files that are missing or fail their checksums.
+        """Sets aside and returns those of the files that are missing or fail their checksums.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -151,6 +163,11 @@ def add_StorageServicer_to_server(servicer, server):
                     request_deserializer=wattdb__common_dot_proto_dot_storage__pb2.BuildStep.FromString,
                     response_serializer=wattdb__common_dot_proto_dot_storage__pb2.Built.SerializeToString,
             ),
+            'Select': grpc.unary_stream_rpc_method_handler(
+                    servicer.Select,
+                    request_deserializer=wattdb__common_dot_proto_dot_storage__pb2.Query.FromString,
+                    response_serializer=wattdb__common_dot_proto_dot_storage__pb2.Chunk.SerializeToString,
+            ),
             'Read': grpc.unary_stream_rpc_method_handler(
                     servicer.Read,
                     request_deserializer=wattdb__common_dot_proto_dot_storage__pb2.SegmentFile.FromString,
@@ -178,7 +195,7 @@ def add_StorageServicer_to_server(servicer, server):
             ),
             'Claim': grpc.unary_unary_rpc_method_handler(
                     servicer.Claim,
-                    request_deserializer=wattdb__common_dot_proto_dot_storage__pb2.Writer.FromString,
+                    request_deserializer=wattdb__common_dot_proto_dot_storage__pb2.ClaimRequest.FromString,
                     response_serializer=wattdb__common_dot_proto_dot_storage__pb2.Inventory.SerializeToString,
             ),
             'WriteCatalog': grpc.stream_unary_rpc_method_handler(
@@ -189,7 +206,7 @@ def add_StorageServicer_to_server(servicer, server):
             'ReadCatalog': grpc.unary_stream_rpc_method_handler(
                     servicer.ReadCatalog,
                     request_deserializer=wattdb__common_dot_proto_dot_storage__pb2.Done.FromString,
-                    response_serializer=wattdb__common_dot_proto_dot_storage__pb2.Record.SerializeToString,
+                    response_serializer=wattdb__common_dot_proto_dot_storage__pb2.CatalogChange.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -219,6 +236,33 @@ class Storage:
             '/wattdb.Storage/Build',
             wattdb__common_dot_proto_dot_storage__pb2.BuildStep.SerializeToString,
             wattdb__common_dot_proto_dot_storage__pb2.Built.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Select(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/wattdb.Storage/Select',
+            wattdb__common_dot_proto_dot_storage__pb2.Query.SerializeToString,
+            wattdb__common_dot_proto_dot_storage__pb2.Chunk.FromString,
             options,
             channel_credentials,
             insecure,
@@ -379,7 +423,7 @@ class Storage:
             request,
             target,
             '/wattdb.Storage/Claim',
-            wattdb__common_dot_proto_dot_storage__pb2.Writer.SerializeToString,
+            wattdb__common_dot_proto_dot_storage__pb2.ClaimRequest.SerializeToString,
             wattdb__common_dot_proto_dot_storage__pb2.Inventory.FromString,
             options,
             channel_credentials,
@@ -434,7 +478,7 @@ class Storage:
             target,
             '/wattdb.Storage/ReadCatalog',
             wattdb__common_dot_proto_dot_storage__pb2.Done.SerializeToString,
-            wattdb__common_dot_proto_dot_storage__pb2.Record.FromString,
+            wattdb__common_dot_proto_dot_storage__pb2.CatalogChange.FromString,
             options,
             channel_credentials,
             insecure,

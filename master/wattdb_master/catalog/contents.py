@@ -4,6 +4,10 @@ Every row has an id that it keeps through compaction. A delete vector has a row 
 `bits` for each 64 ids with a deleted row among them, so it stays true wherever rows are moved.
 """
 
+import itertools
+import os
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +19,19 @@ from wattdb_master.catalog.buckets import Range
 
 ROW_ID = "row_id"
 BUCKET = "bucket"
+
+_changes = itertools.count(1)
+
+
+def new_id() -> str:
+    """For a segment or an entry. Later ones sort after earlier ones."""
+    return f"{time.time_ns():016x}{os.urandom(8).hex()}"
+
+
+def within(rows: pa.Table, buckets: Range) -> pa.Table:
+    least, greatest = (pa.scalar(each, pa.uint16()) for each in (buckets[0], buckets[1] - 1))
+    column = rows[BUCKET]
+    return rows.filter(pc.and_(pc.greater_equal(column, least), pc.less_equal(column, greatest)))
 
 
 @dataclass(frozen=True)
@@ -37,7 +54,10 @@ class Segment:
     """By stored name. With no `row_id` among them, ids count up from the first of `row_ids`."""
     row_ids: tuple[int, int]
     """The least and the greatest."""
-    indexed: tuple[tuple[int, ...], ...] = ()
+    indexed: tuple[int, ...] = ()
+    """The ids of the columns on which it has an index."""
+    bands: int = 1
+    """Its rows are sorted first by which of this many equal parts of `buckets` they are in."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +66,10 @@ class Entry:
 
     id: str
     message: bytes
+
+    @staticmethod
+    def of(table: pa.Table) -> "Entry":
+        return Entry(new_id(), encode(table.combine_chunks(), compress=table.nbytes > 4096))
 
     @cached_property
     def table(self) -> pa.Table:
@@ -63,7 +87,7 @@ class Inline:
         return encode(self.table, compress=True)
 
 
-def _joined(entries: tuple[Entry, ...]) -> list[Inline]:
+def joined(entries: Iterable[Entry]) -> list[Inline]:
     by_schema: dict[pa.Schema, list[pa.Table]] = {}
     for entry in entries:
         by_schema.setdefault(entry.table.schema, []).append(entry.table)
@@ -76,15 +100,15 @@ class Contents:
     deltas: tuple[Entry, ...] = ()
     deletes: tuple[Entry, ...] = ()
     changes: int = 0
-    """Counts the commits since the master started that changed rows, as compaction does not."""
+    """Equal for contents of one table that have the same rows. Compaction leaves it as it is."""
 
     @cached_property
     def delta(self) -> list[Inline]:
-        return _joined(self.deltas)
+        return joined(self.deltas)
 
     @cached_property
     def delete_vector(self) -> Inline | None:
-        return next(iter(_joined(self.deletes)), None)
+        return next(iter(joined(self.deletes)), None)
 
     @cached_property
     def deleted_row_ids(self) -> tuple[int, int]:
@@ -95,8 +119,30 @@ class Contents:
         return words["min"] * 64, words["max"] * 64 + 63
 
     def may_have_deletes(self, segment: Segment) -> bool:
-        least, greatest = self.deleted_row_ids
-        return least <= segment.row_ids[1] and segment.row_ids[0] <= greatest
+        if self.delete_vector is None:
+            return False
+        if segment.id not in self._has_deletes:
+            words = self.delete_vector.table["word"]
+            least, greatest = (row_id >> 6 for row_id in segment.row_ids)
+            within = pc.and_(pc.greater_equal(words, least), pc.less_equal(words, greatest))
+            self._has_deletes[segment.id] = pc.any(within).as_py()
+        return self._has_deletes[segment.id]
+
+    @cached_property
+    def _has_deletes(self) -> dict[str, bool]:
+        return {}
+
+    @cached_property
+    def ids(self) -> frozenset[str]:
+        parts: tuple[Segment | Entry, ...] = (*self.segments, *self.deltas, *self.deletes)
+        return frozenset(part.id for part in parts)
+
+    @property
+    def unused_row_id(self) -> int:
+        """This and all greater ids are free."""
+        used = [self.deleted_row_ids[1], *(segment.row_ids[1] for segment in self.segments)]
+        used += [pc.max(each.table[ROW_ID]).as_py() for each in self.delta]
+        return max(used) + 1
 
     @cached_property
     def delta_rows(self) -> int:
@@ -120,20 +166,24 @@ class Change:
     deltas: tuple[Entry, ...] = ()
     deletes: tuple[Entry, ...] = ()
     removed: frozenset[str] = frozenset()
-    """The ids of the segments and entries that compaction has replaced."""
+    """The ids of segments and entries."""
+    keeps_rows: bool = False
+    """It only stores the same rows in another way."""
 
-    def __add__(self, later: "Change") -> "Change":
+    @staticmethod
+    def between(old: Contents, new: Contents) -> "Change":
         return Change(
-            self.segments + later.segments,
-            self.deltas + later.deltas,
-            self.deletes + later.deletes,
-            self.removed | later.removed,
+            tuple(each for each in new.segments if each.id not in old.ids),
+            tuple(each for each in new.deltas if each.id not in old.ids),
+            tuple(each for each in new.deletes if each.id not in old.ids),
+            old.ids - new.ids,
         )
 
     def applied_to(self, old: Contents) -> Contents:
+        segments = [each for each in old.segments if each.id not in self.removed]
         return Contents(
-            tuple(each for each in old.segments if each.id not in self.removed) + self.segments,
+            tuple(sorted([*segments, *self.segments], key=lambda segment: segment.row_ids)),
             tuple(each for each in old.deltas if each.id not in self.removed) + self.deltas,
             tuple(each for each in old.deletes if each.id not in self.removed) + self.deletes,
-            old.changes + (not self.removed),
+            old.changes if self.keeps_rows else next(_changes),
         )

@@ -1,0 +1,1 @@
+"""Keeps the data: the durable catalog, transactions, and the copies of segments."""

@@ -1,0 +1,75 @@
+"""Working with delete vectors, whose rows are a `word` of 64 row ids and its deleted `bits`."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import pyarrow as pa
+
+from wattdb_common.engine.duck import Cursor, duck_errors
+from wattdb_common.engine.scans import register_stream
+from wattdb_master.catalog.contents import Entry
+
+_SHARED_BITS = "FROM these JOIN those USING (word) WHERE these.bits & those.bits <> 0"
+
+
+def vector_sql(row_id: str, source: str) -> str:
+    return (
+        f"SELECT {row_id} >> 6 AS word, bit_or(1::UBIGINT << ({row_id} & 63)::UBIGINT) AS bits "
+        f"FROM {source} GROUP BY ALL ORDER BY word"
+    )
+
+
+def together(entries: Iterable[Entry]) -> pa.Table:
+    return pa.concat_tables([entry.table for entry in entries])
+
+
+class DeleteVectors:
+    def __init__(self, database: Cursor) -> None:
+        self._database = database
+
+    def of_rows(self, row_ids: Iterator[pa.RecordBatch]) -> pa.Table:
+        failure: list[Exception] = []
+
+        def named() -> Iterator[pa.RecordBatch]:
+            # DuckDB would wrap an error of the stream in one of its own.
+            try:
+                yield from (pa.record_batch([batch[0]], ["id"]) for batch in row_ids)
+            except Exception as error:
+                failure.append(error)
+
+        batches = named()
+        first = next(batches, None)
+        with self._database.cursor() as cursor, duck_errors():
+            first = pa.record_batch({"id": pa.nulls(0, pa.int64())}) if first is None else first
+            register_stream(cursor, "ids", chain([first], batches), 100_000)
+            sql = vector_sql("id", "ids WHERE id IS NOT NULL")
+            vector = cursor.sql(sql).to_arrow_reader().read_all()
+        if failure:
+            raise failure.pop()
+        return vector
+
+    def count(self, vector: pa.Table, row_ids: tuple[int, int] = (0, 2**63 - 1)) -> int:
+        """The rows that it deletes, give or take a word at each end of a range of their ids."""
+        within = f"word BETWEEN {row_ids[0] >> 6} AND {row_ids[1] >> 6}"
+        sql = f"SELECT coalesce(sum(bit_count(bits::HUGEINT)), 0)::BIGINT FROM these WHERE {within}"
+        return int(self._query(sql, these=vector)[0][0].as_py())
+
+    def share_a_row(self, these: pa.Table, those: pa.Table) -> bool:
+        return bool(self._query(f"SELECT 1 {_SHARED_BITS} LIMIT 1", these=these, those=those))
+
+    def without(self, these: pa.Table, those: pa.Table) -> pa.Table:
+        """With each word once."""
+        merged = "(SELECT word, bit_or(bits) AS bits FROM {0} GROUP BY word) AS {0}"
+        return self._query(
+            "FROM (SELECT word, these.bits & ~coalesce(those.bits, 0::UBIGINT) AS bits "
+            f"FROM {merged.format('these')} LEFT JOIN {merged.format('those')} USING (word)) "
+            "WHERE bits <> 0 ORDER BY word",
+            these=these,
+            those=those,
+        )
+
+    def _query(self, sql: str, **tables: pa.Table) -> pa.Table:
+        with self._database.cursor() as cursor, duck_errors():
+            for name, table in tables.items():
+                cursor.register(name, table)
+            return cursor.sql(sql).to_arrow_reader().read_all()

@@ -1,0 +1,1 @@
+"""Work in the background: compaction, moving copies into place, and removing garbage."""

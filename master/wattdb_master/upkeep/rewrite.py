@@ -1,0 +1,172 @@
+"""Storing the same rows anew. Flushing, merging, splitting, purging and indexing are all this."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from wattdb_common.cancellation import Cancellation
+from wattdb_common.errors import WattError
+from wattdb_common.proto.storage_pb2 import BuildStep, Built, Query
+from wattdb_master.catalog.buckets import Range, within_sql
+from wattdb_master.catalog.contents import BUCKET, ROW_ID, Change, Contents, Segment
+from wattdb_master.catalog.definitions import Table
+from wattdb_master.catalog.reading import (
+    BUCKET_COLUMN,
+    ROW_ID_COLUMN,
+    Reader,
+    is_deleted_sql,
+    stored_name,
+)
+from wattdb_master.catalog.snapshot import Snapshot
+from wattdb_master.cluster.grants import Grant
+from wattdb_master.store.blueprints import (
+    BANDED_ROWS_MIN,
+    SMALL_BYTES,
+    Blueprint,
+    bands_of,
+    rows_max,
+)
+from wattdb_master.store.delete_vectors import vector_sql
+from wattdb_master.store.placement import Shard
+from wattdb_master.store.versions import Lease
+
+if TYPE_CHECKING:
+    from wattdb_master.store.store import Store
+
+# About what DuckDB's compression gains.
+COMPRESSION = 4
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One new segment: the rows of some buckets, from segments that one node holds."""
+
+    node: str
+    shard: Shard
+    buckets: Range
+    segments: tuple[Segment, ...]
+    with_deltas: bool = False
+    positions: range | None = None
+    """Only these rows of its one segment."""
+
+
+class Rewrite:
+    """Of one table, as one snapshot has it. Writes go on meanwhile."""
+
+    def __init__(
+        self,
+        store: "Store",
+        snapshot: Snapshot,
+        table: Table,
+        cancellation: Cancellation,
+        *,
+        wake: bool = False,
+    ) -> None:
+        self.store, self.table = store, table
+        self.contents = snapshot.contents_of(table)
+        self.placement = store.placement(table, self.contents)
+        self.cancellation, self.wake = cancellation, wake
+        self._snapshot = snapshot
+
+    def hold_one_with(self, segments: Sequence[Segment]) -> Grant:
+        holders = frozenset.intersection(*map(self.store.holders, segments))
+        return self.store.nodes.hold([holders], self.cancellation, wake=self.wake)
+
+    def renew(self, segment: Segment) -> None:
+        """Without its deleted rows, with its indexes, and split to fit its shards and memory."""
+        with self.hold_one_with([segment]) as grant:
+            node = min(grant.storage, key=lambda n: n not in self.placement.wanted(segment))
+            step = rows_max(self.table, self.store.nodes.cluster.node(node).memory_bytes)
+            shards = self.placement.shards_of(segment)
+            step = step * len(shards) if segment.rows > step * len(shards) else segment.rows
+            self.run(
+                [
+                    Piece(
+                        node,
+                        shard,
+                        (
+                            max(shard.buckets[0], segment.buckets[0]),
+                            min(shard.buckets[1], segment.buckets[1]),
+                        ),
+                        (segment,),
+                        positions=range(first, first + step) if step < segment.rows else None,
+                    )
+                    for shard in shards
+                    for first in range(0, segment.rows, step)
+                ]
+            )
+
+    def run(self, pieces: Sequence[Piece]) -> None:
+        """The caller keeps their nodes awake. Together they must cover each part that they read."""
+        lease = self.store.versions.lease()
+        segments, dropped = [], []
+        for piece in pieces:
+            try:
+                dropped += self.deleted_rows(piece)
+                segments += self._build(piece, lease)
+            except WattError as error:
+                if type(error) is WattError:
+                    self.store.replication.verify(piece.node, piece.segments, self.cancellation)
+                raise
+        old = {segment.id: segment.rows for piece in pieces for segment in piece.segments}
+        if any(piece.with_deltas for piece in pieces):
+            old |= {entry.id: entry.table.num_rows for entry in self.contents.deltas}
+        vector = pa.Table.from_batches(dropped) if dropped else None
+        accounted = sum(each.rows for each in segments) + (
+            self.store.vectors.count(vector) if vector else 0
+        )
+        if accounted != sum(old.values()):
+            raise WattError(f"it found {accounted} rows in place of {sum(old.values())}")
+        change = Change(tuple(segments), removed=frozenset(old), keeps_rows=True)
+        self.store.commits.replace_parts(
+            self._snapshot, self.table.id, change, vector, self.cancellation, wake=self.wake
+        )
+
+    def deleted_rows(self, piece: Piece) -> list[pa.RecordBatch]:
+        """The part of the delete vector that is about the rows of `piece`."""
+        vector = self.contents.delete_vector
+        if not vector or not (
+            piece.with_deltas or any(map(self.contents.may_have_deletes, piece.segments))
+        ):
+            return []
+        query = Query()
+        reader = Reader(query.stored)
+        undeleted = Contents(deltas=self.contents.deltas)
+        rows = reader.select(self.table, undeleted, {"id": ROW_ID_COLUMN}, *_parts(piece))
+        deleted = f"({rows}) SEMI JOIN {reader.inline('vector', vector)} ON {is_deleted_sql('id')}"
+        query.sql = vector_sql("id", deleted)
+        return list(self.store.nodes.select(piece.node, query, self.cancellation))
+
+    def _build(self, piece: Piece, lease: Lease) -> list[Segment]:
+        table, inputs = self.table, piece.segments
+        large = sum(each.rows for each in inputs) >= BANDED_ROWS_MIN
+        small = sum(each.bytes for each in inputs) * COMPRESSION <= SMALL_BYTES
+        blueprint = Blueprint(
+            table, piece.buckets, bands_of(table, piece.shard) if large else 1, small
+        )
+        query = Query()
+        columns = {stored_name(c): c for c in (*table.columns, BUCKET_COLUMN, ROW_ID_COLUMN)}
+        rows = Reader(query.stored).select(table, self.contents, columns, *_parts(piece))
+        query.sql = f"FROM ({rows}) ORDER BY {', '.join(blueprint.order() or [ROW_ID])}"
+        steps = iter([BuildStep(plan=blueprint.plan(query, streamed=False))])
+        lease.segments.add(blueprint.id)
+        try:
+            built: Built = self.store.nodes.call(piece.node, "Build", steps, self.cancellation)
+        finally:
+            # If it failed, whatever is left of it is garbage.
+            self.store.copies.add(piece.node, [blueprint.id])
+        return [blueprint.segment(built)] if built.rows else []
+
+
+def _parts(piece: Piece) -> tuple[list[tuple[Segment, str]], str | None]:
+    start, end = piece.buckets
+    in_range = within_sql(BUCKET, [piece.buckets])
+    parts = []
+    for segment in piece.segments:
+        tests = [] if start <= segment.buckets[0] and segment.buckets[1] <= end else [in_range]
+        if piece.positions:
+            tests.append(f"rowid BETWEEN {piece.positions[0]} AND {piece.positions[-1]}")
+        parts.append((segment, " AND ".join(tests)))
+    return parts, in_range if piece.with_deltas else None
