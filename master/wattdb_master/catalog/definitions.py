@@ -84,17 +84,17 @@ class Relation:
     def label(self) -> str:
         return self.name if self.schema == DEFAULT_SCHEMA else f"{self.schema}.{self.name}"
 
+    @property
+    def statements(self) -> list[str]:
+        """What makes it again, in a DuckDB whose current schema is `wattdb.main`."""
+        return [self.sql, *_commenting(type(self).__name__, self.quoted, self.comment)]
+
 
 @dataclass(frozen=True)
 class View(Relation):
     query: str
     columns: tuple[str, ...]
     """The names given after the view's own, if any."""
-
-    @property
-    def statements(self) -> list[str]:
-        """What makes it again, in a DuckDB whose current schema is `wattdb.main`."""
-        return [self.sql, *_commenting("VIEW", self.quoted, self.comment)]
 
 
 @dataclass(frozen=True)
@@ -114,8 +114,7 @@ class Table(Relation):
 
     @property
     def statements(self) -> list[str]:
-        """What makes it again, in a DuckDB whose current schema is `wattdb.main`."""
-        statements = [self.sql, *_commenting("TABLE", self.quoted, self.comment)]
+        statements = super().statements
         for column in self.columns:
             name = f"{self.quoted}.{quote_name(column.name)}"
             statements += _commenting("COLUMN", name, column.comment)

@@ -15,12 +15,17 @@ Values = dict[str, Any]
 """By name. A parameter that has none is named by its position, from 1."""
 
 
+def names_of(batch: pa.RecordBatch) -> list[str]:
+    names = [fold(name.lstrip("$")) for name in batch.schema.names]
+    if all(name.isidentifier() for name in names):
+        return names
+    return [str(position + 1) for position in range(len(names))]
+
+
 def values_of(batch: pa.RecordBatch | None, row: int = 0) -> Values:
     if batch is None or not batch.num_rows:
         return {}
-    names = [fold(name.lstrip("$")) for name in batch.schema.names]
-    if not all(name.isidentifier() for name in names):
-        names = [str(position + 1) for position in range(len(names))]
+    names = names_of(batch)
     try:
         return {name: column[row].as_py() for name, column in zip(names, batch, strict=True)}
     except (ValueError, OverflowError) as error:

@@ -3,28 +3,54 @@
 import re
 import uuid
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from wattdb_common.errors import ConflictError, NotFoundError, UnsupportedError
+from wattdb_common.errors import UnsupportedError
 from wattdb_common.quoting import quote_name, quote_text
 from wattdb_master.catalog.definitions import Column, Table
-from wattdb_master.catalog.snapshot import Snapshot
 from wattdb_master.writes.apply import apply_changes
 from wattdb_master.writes.clauses import DEFAULT
 from wattdb_master.writes.constraints import check_stored_not_null
-from wattdb_master.writes.context import Context
-from wattdb_master.writes.layouts import changed_layout, read_options
+from wattdb_master.writes.context import Asker, Context
+from wattdb_master.writes.layouts import Options, changed_layout, read_options
 from wattdb_master.writes.phrases import Phrase
+from wattdb_master.writes.rehearsal import rehearse
 from wattdb_master.writes.selections import as_stored, cast
-from wattdb_master.writes.unique_keys import check_stored_keys
+from wattdb_master.writes.unique_keys import check_keys
 
 # A value of any other type is cast back from its text unchanged.
 _CHANGED_BY_TEXT = re.compile(r"\b(UNION|VARIANT|GEOMETRY)\b")
 
 
-def alter_table(context: Context, old: Table, rehearsed: Table, statement: Phrase) -> None:
+@dataclass(frozen=True)
+class Retyping:
+    column: str
+    using: str
+
+
+def alter_table(context: Context, statement: Phrase) -> None:
+    rest = statement.copy()
+    rest.expect("alter table")
+    optional, path = rest.accept("if exists"), rest.path()
+    if optional and not context.definitions.resolve(path, context.statement.settings.search_path):
+        return
+    if rest.starts_with("set ("):
+        rest.expect("set")
+        _set_options(context, context.table(path), read_options(rest.bracketed()))
+        return
+    old, retyping = context.table(path), _read_retyping(rest)
+    rehearsed = rehearse(context, str(statement)).new
+    if isinstance(rehearsed, Table):
+        change_table(context, old, rehearsed, retyping)
+    elif retyping and retyping.using:
+        _rewrite(context, old, old, _retyped(old, old, retyping))
+
+
+def change_table(
+    context: Context, old: Table, rehearsed: Table, retyping: Retyping | None = None
+) -> None:
     new = _with_ids_of(old, rehearsed)
-    before = {column.id: column for column in old.columns}
+    before = {column.id for column in old.columns}
     rewritten: dict[int, str] = {}
     for column in new.columns:
         if column.id not in before:
@@ -36,45 +62,46 @@ def alter_table(context: Context, old: Table, rehearsed: Table, statement: Phras
                 new = replace(
                     new, columns=tuple(with_value if c is column else c for c in new.columns)
                 )
-    rewritten |= _retyped(old, new, statement.copy())
+    rewritten |= _retyped(old, new, retyping)
     if rewritten:
         _rewrite(context, old, new, rewritten)
         return
 
     context.redefine(old, new)
-    keys = [key for key in new.unique_keys if key not in old.unique_keys]
-    required = [
-        column
-        for column in new.columns
-        if not column.nullable and (column.id not in before or before[column.id].nullable)
-    ]
-    if context.snapshot.contents_of(new).rows:
-        for column in required:
-            check_stored_not_null(context, new, column)
-        check_stored_keys(context, new, keys)
-    if keys or required:
-        _require_no_other_writes(context, new)
+    keys = {key.columns for key in new.unique_keys} - {key.columns for key in old.unique_keys}
+    required = _required(new) - _required(old)
+
+    def check(asker: Asker) -> None:
+        table = asker.snapshot.definitions.tables.get(new.id)
+        if table and asker.snapshot.contents_of(table).rows:
+            for column_id in required & _required(table):
+                check_stored_not_null(asker, table, table.column(column_id))
+            check_keys(asker, table, [key for key in table.unique_keys if key.columns in keys])
+
+    check(context.asker)
+    context.check_at_commit(check)
 
 
-def set_options(context: Context, rest: Phrase) -> bool:
-    """Run ALTER TABLE ... SET (...), if that is what follows ALTER TABLE."""
-    optional = rest.accept("if exists")
-    path = rest.path()
-    if not (rest.accept("set") and rest.starts_with("(")):
-        return False
-    options = read_options(rest.bracketed())
-    try:
-        old = context.table(path)
-    except NotFoundError:
-        if optional:
-            return True
-        raise
+def _required(table: Table) -> set[int]:
+    return {column.id for column in table.columns if not column.nullable}
+
+
+def _read_retyping(rest: Phrase) -> Retyping | None:
+    if not rest.accept("alter column", "alter"):
+        return None
+    column = rest.name()
+    if not rest.accept("type", "set data type", "set type"):
+        return None
+    rest.until("using")
+    return Retyping(column, str(rest.clause("using")))
+
+
+def _set_options(context: Context, old: Table, options: Options) -> None:
     new = replace(old, layout=changed_layout(old, old.layout, options))
     if replace(new.layout, copies=old.layout.copies) == old.layout:
         context.redefine(old, new)
     else:
         _rewrite(context, old, new, {})
-    return True
 
 
 def _with_ids_of(old: Table, new: Table) -> Table:
@@ -110,28 +137,21 @@ def _constant(context: Context, column: Column) -> str | None:
     """SQL for a new column's value in the rows that are there, if that is the same in all."""
     if column.default == "NULL":
         return "NULL"
-    is_volatile = Phrase.of(column.default).calls(context.workbench.functions.volatile)
+    is_volatile = Phrase.of(column.default).calls(context.queries.mirror.functions.volatile)
     if is_volatile or _CHANGED_BY_TEXT.search(column.type):
         return None
     ((text,),) = context.cursor.sql(f"SELECT CAST({cast(DEFAULT, column)} AS VARCHAR)").fetchall()
     return "NULL" if text is None else quote_text(text)
 
 
-def _retyped(old: Table, new: Table, statement: Phrase) -> dict[int, str]:
+def _retyped(old: Table, new: Table, retyping: Retyping | None) -> dict[int, str]:
     """The values of the column whose type the statement changes, if it does."""
+    if retyping:
+        column = new.column_named(retyping.column)
+        assert column
+        return {column.id: cast(retyping.using or quote_name(column.name), column)}
     types = {column.id: column.declared_type for column in old.columns}
-    changed = [c for c in new.columns if types.get(c.id, c.declared_type) != c.declared_type]
-    if statement.accept("alter table"):
-        statement.accept("if exists")
-        statement.path()
-        if statement.accept("alter"):
-            statement.accept("column")
-            column = new.column_named(statement.name())
-            statement.until("using")
-            if column and (using := statement.clause("using")):
-                return {column.id: cast(str(using), column)}
-            return {column.id: cast(quote_name(column.name), column) for column in changed}
-    if changed:
+    if any(types.get(c.id, c.declared_type) != c.declared_type for c in new.columns):
         raise UnsupportedError("to change a struct's fields, use ALTER COLUMN ... TYPE ... USING")
     return {}
 
@@ -141,15 +161,6 @@ def _rewrite(context: Context, old: Table, new: Table, values: Mapping[int, str]
     every = [values.get(column.id) or quote_name(column.name) for column in new.columns]
     select = f"SELECT {as_stored(new, every)} FROM {old.quoted}"
     columns = tuple(replace(column, missing="NULL") for column in new.columns)
-    new, before = replace(new, id=uuid.uuid4().hex, columns=columns), context.snapshot
+    new, before = replace(new, id=uuid.uuid4().hex, columns=columns), context.asker
     context.redefine(old, new)
-    apply_changes(context, new, context.queries.rows(select, before, context.statement))
-
-
-def _require_no_other_writes(context: Context, table: Table) -> None:
-    """The rows that others add meanwhile have not been checked."""
-
-    def check(snapshot: Snapshot) -> None:
-        raise ConflictError(f"another transaction changed {table.label} while it was altered")
-
-    context.transaction.before_commit(check)
+    apply_changes(context, new, before.rows(select))

@@ -7,7 +7,7 @@ from wattdb_common.engine.scans import register_rows
 from wattdb_common.errors import ConstraintError
 from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.definitions import Column, Table
-from wattdb_master.writes.context import Context, first_value
+from wattdb_master.writes.context import Asker
 
 
 def check_rows(cursor: Cursor, table: Table, batch: pa.RecordBatch) -> None:
@@ -28,16 +28,16 @@ def check_rows(cursor: Cursor, table: Table, batch: pa.RecordBatch) -> None:
         )
 
 
-def check_stored_not_null(context: Context, table: Table, column: Column) -> None:
+def check_stored_not_null(asker: Asker, table: Table, column: Column) -> None:
     query = f"SELECT true FROM {table.quoted} WHERE {quote_name(column.name)} IS NULL LIMIT 1"
-    if first_value(context.rows(query)):
+    if asker.value(query):
         raise _null_error(table, column)
 
 
-def named_rows(table: Table, source: str, *others: str) -> str:
+def named_rows(table: Table, source: str) -> str:
     """A query that gives stored columns the names and collations that users know."""
     named = (f"{c.collated(c.stored_name)} AS {quote_name(c.name)}" for c in table.columns)
-    return f"SELECT {', '.join([*named, *others])} FROM {source}"
+    return f"SELECT {', '.join(named)} FROM {source}"
 
 
 def _has_null(values: pa.Array) -> bool:

@@ -11,7 +11,7 @@ from wattdb_master.catalog.definitions import Relation, Table, View
 from wattdb_master.catalog.snapshot import Definitions
 from wattdb_master.planner import syntax
 from wattdb_master.planner.functions import FORBIDDEN_FUNCTIONS
-from wattdb_master.writes.alter import alter_table, set_options
+from wattdb_master.writes.alter import alter_table, change_table
 from wattdb_master.writes.apply import apply_changes
 from wattdb_master.writes.context import Context
 from wattdb_master.writes.layouts import Options, first_layout, read_options
@@ -35,6 +35,8 @@ def run_definition(context: Context, statement: Phrase) -> int | None:
     if not (kind := rest.accept(*_KINDS)):
         named = " ".join(rest.words[: 1 + rest.starts_with("persistent", "materialized")])
         raise UnsupportedError(f"{verb.upper()} {named.upper()} is not supported")
+    if kind == "table" and "references" in rest.copy().until("as").words:
+        raise UnsupportedError("WattDB cannot enforce a FOREIGN KEY constraint")
 
     if verb == "create" and kind == "table":
         return _create_table(context, f"{head} TABLE", rest)
@@ -42,7 +44,9 @@ def run_definition(context: Context, statement: Phrase) -> int | None:
         _create_view(context, f"{head} VIEW", rest, recursive=kind != "view")
     elif kind == "schema" and verb != "comment on":
         _change_schemas(context, str(statement))
-    elif not (verb == "alter" and kind == "table" and set_options(context, rest.copy())):
+    elif verb == "alter" and kind == "table":
+        alter_table(context, statement)
+    else:
         _change_relation(context, statement)
     return None
 
@@ -69,8 +73,6 @@ def _create_table(context: Context, head: str, rest: Phrase) -> int | None:
     if not rest.accept("as"):
         rest.expect_end()
         assert listed is not None
-        if "references" in listed.words:
-            raise UnsupportedError("WattDB cannot enforce a FOREIGN KEY constraint")
         create_table(context, f"{head} ({listed})", options)
         return None
 
@@ -80,13 +82,13 @@ def _create_table(context: Context, head: str, rest: Phrase) -> int | None:
     if len(names) > len(columns):
         raise InvalidError("the table is given more column names than its query has columns")
     columns[: len(names)] = [(name, columns[at][1]) for at, name in enumerate(names)]
-    before = context.snapshot
+    before = context.asker
     table = create_table(context, f"{head} {declared(columns)}", options)
     if table is None or rest.accept("with no data"):
         return 0
     stored = ", ".join(column.stored_name for column in table.columns)
     select = f"SELECT * FROM ({query}) AS made({stored})"
-    return apply_changes(context, table, context.queries.rows(select, before, context.statement))
+    return apply_changes(context, table, before.rows(select))
 
 
 def _columns_of(context: Context, query: str) -> list[tuple[str, str]]:
@@ -138,12 +140,10 @@ def _change_schemas(context: Context, sql: str) -> None:
 
 
 def _change_relation(context: Context, statement: Phrase) -> None:
-    if "references" in statement.words:
-        raise UnsupportedError("WattDB cannot enforce a FOREIGN KEY constraint")
     effect = rehearse(context, str(statement))
     old, new = effect.old, effect.new
     if isinstance(old, Table) and isinstance(new, Table):
-        alter_table(context, old, new, statement)
+        change_table(context, old, new)
     elif isinstance(old, View) and isinstance(new, View):
         context.redefine(old, _altered_view(old, new))
     elif old:

@@ -1,22 +1,19 @@
 """The rows that an INSERT or an ingest offers: cast, and with their defaults drawn."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
-from wattdb_common.engine.batches import empty_batch, read_lossless
 from wattdb_common.engine.duck import Cursor
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_name
-from wattdb_master.catalog.definitions import Column, Table, fold
+from wattdb_master.catalog.definitions import Column, Table
 from wattdb_master.writes.clauses import Insert, value_of
-from wattdb_master.writes.context import BATCH_ROWS, Context
+from wattdb_master.writes.context import Context
+from wattdb_master.writes.parameters import ParameterColumns
 from wattdb_master.writes.phrases import Phrase
 from wattdb_master.writes.selections import as_stored, assigned, columns_named, inserted
-
-_SUBQUERY_WORDS = frozenset(
-    {"select", "from", "values", "table", "pivot", "unpivot", "describe", "show", "summarize"}
-)
+from wattdb_master.writes.workbench import computed, empty_copy
 
 
 def given_columns(context: Context, insert: Insert) -> list[Column]:
@@ -61,13 +58,8 @@ def constant_rows(context: Context, insert: Insert) -> Iterator[pa.RecordBatch] 
     table, cursor = insert.table, context.cursor
     if _calls_any(rows):
         context.check(f"VALUES {rows}")
-    declared = ", ".join(
-        f"{quote_name(column.name)} {column.type} DEFAULT ({column.default})"
-        for column in table.columns
-    )
-    name = f"temp.{quote_name(table.name)}"
+    name = empty_copy(cursor, table)
     names = ", ".join(quote_name(column.name) for column in given_columns(context, insert))
-    cursor.execute(f"CREATE OR REPLACE TEMP TABLE {name} ({declared})")
     cursor.execute(f"INSERT INTO {name} ({names}) VALUES {rows}")
     values = as_stored(table, [quote_name(column.name) for column in table.columns])
     return iter(computed(cursor, f"SELECT {values} FROM {name}"))
@@ -80,47 +72,31 @@ def parameter_rows(
     rows = _constant_values(insert)
     if rows is None or len(rows.split()) > 1:
         return None
-    labels = [fold(name) for name in parameters.schema.names]
-    used: dict[str, int] = {}
-
-    def column_for(label: str) -> str:
-        if label.isdigit():
-            position = int(label) - 1
-        else:
-            position = labels.index(fold(label)) if fold(label) in labels else len(used)
-        return f"p{used.setdefault(fold(label), position)}"
-
-    items = rows.copy().bracketed().split()
-    values = [value_of(Phrase.of(item.with_parameters(column_for))) for item in items]
-    if set(used.values()) != set(range(parameters.num_columns)):
+    named = ParameterColumns(parameters)
+    values = [value_of(Phrase.of(named.within(item))) for item in rows.copy().bracketed().split()]
+    if not named.all_used:
         return None
     new = inserted(insert.table, assigned(given_columns(context, insert), values))
     select = f"SELECT {as_stored(insert.table, new)}"
     if _calls_any(rows):
         context.check(select)
-    return _projected(context.cursor, select, [parameters])
+    return _projected(context.cursor, select, [named.rows])
 
 
 def ingested_rows(
     context: Context, table: Table, rows: pa.RecordBatchReader
 ) -> Iterator[pa.RecordBatch]:
     given = columns_named(table, rows.schema.names)
-    new = assigned(given, [f"p{position}" for position in range(len(given))])
-    return _projected(context.cursor, f"SELECT {as_stored(table, inserted(table, new))}", rows)
-
-
-def computed(cursor: Cursor, sql: str) -> list[pa.RecordBatch]:
-    """All of a small result at once, so that the cursor is free again."""
-    reader = read_lossless(cursor, sql, BATCH_ROWS)
-    return list(reader) or [empty_batch(reader.schema)]
+    names = [column.stored_name for column in given]
+    select = f"SELECT {as_stored(table, inserted(table, assigned(given, names)))}"
+    return _projected(context.cursor, select, (batch.rename_columns(names) for batch in rows))
 
 
 def _projected(
-    cursor: Cursor, select: str, batches: Sequence[pa.RecordBatch] | pa.RecordBatchReader
+    cursor: Cursor, select: str, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
     for batch in batches:
-        names = [f"p{position}" for position in range(batch.num_columns)]
-        cursor.register("offered rows", batch.rename_columns(names))
+        cursor.register("offered rows", batch)
         yield from computed(cursor, f'{select} FROM "offered rows"')
 
 
@@ -142,7 +118,7 @@ def _values_list(source: Phrase) -> Phrase | None:
 
 def _constant_values(insert: Insert) -> Phrase | None:
     rows = _values_list(insert.source) if insert.source and not insert.ctes else None
-    return rows if rows and _SUBQUERY_WORDS.isdisjoint(rows.words) else None
+    return rows if rows and not rows.has_subquery else None
 
 
 def _calls_any(rows: Phrase) -> bool:

@@ -14,7 +14,7 @@ Options = Mapping[str, Phrase]
 
 _NAMES = ("shard_by", "replicated", "sort_by", "copies")
 _BOOLEANS = {"": True, "true": True, "false": False}
-_LOOKS_LIKE_A_KEY = re.compile(r".*(id|key|_sk)")
+_LOOKS_LIKE_A_KEY = re.compile(r"(?i:(.*[_ ])?id|.*key|.*_sk)|.*[a-z](Id|ID)")
 _COPIES_MAX = 1000
 
 
@@ -66,7 +66,7 @@ def _pick_key(table: Table) -> int | None:
         for column in [*in_keys, *table.columns]
         if is_integer(column.type)
         and not column.type.endswith("TINYINT")
-        and _LOOKS_LIKE_A_KEY.fullmatch(fold(column.name))
+        and _LOOKS_LIKE_A_KEY.fullmatch(column.name)
     ]
     return next((column.id for column in [*unique, *named] if scheme_of(column)), None)
 

@@ -13,6 +13,9 @@ from wattdb_master.planner.tokens import tokens_of
 
 _OPENING = frozenset({"(", "[", "{", "case"})
 _CLOSING = frozenset({")", "]", "}", "end"})
+_SUBQUERY_WORDS = frozenset(
+    {"select", "from", "values", "table", "pivot", "unpivot", "describe", "show", "summarize"}
+)
 _ALSO_ALIASES = frozenset({"case", "end", "on", "returning", "then", "using", "when", "where"})
 
 
@@ -64,6 +67,11 @@ class Phrase:
     @property
     def has_parameters(self) -> bool:
         return not {"?", "$"}.isdisjoint(self.texts)
+
+    @property
+    def has_subquery(self) -> bool:
+        """Perhaps wrongly true, as for `extract(year FROM day)`."""
+        return not _SUBQUERY_WORDS.isdisjoint(self.words)
 
     def starts_with(self, *choices: str) -> bool:
         """Each choice is some words in lower case, with spaces between."""
@@ -147,14 +155,14 @@ class Phrase:
         return next((name for name in called if name in functions), None)
 
     def with_parameters(self, replacement: Callable[[str], str]) -> str:
-        """Its text with each parameter replaced, by its name or its number from 1."""
+        """Its text with each parameter replaced, by its label, which a bare `?` lacks."""
         tokens, pieces, copied = self._tokens, [], self._tokens.starts[self._start]
         for at in range(self._start, self._end):
             if tokens.texts[at] not in ("?", "$"):
                 continue
             after = tokens.starts[at] + 1
             labelled = tokens.texts[at] == "$" or tokens.sql[after : after + 1].isdigit()
-            label = tokens.texts[at + 1] if labelled else str(tokens.texts[: at + 1].count("?"))
+            label = fold(tokens.texts[at + 1]) if labelled else ""
             pieces += [tokens.sql[copied : tokens.starts[at]], f" {replacement(label)} "]
             copied = tokens.starts[at + labelled] + len(tokens.texts[at + labelled])
         end = tokens.starts[self._end - 1] + len(tokens.texts[self._end - 1])

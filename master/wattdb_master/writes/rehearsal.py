@@ -58,8 +58,9 @@ def rehearse(context: Context, sql: str, *, with_schemas_filled: bool = False) -
         for schema in set(definitions.schemas.values()) - {DEFAULT_SCHEMA}:
             cursor.execute(f"CREATE SCHEMA {quote_name(schema)}")
         for relation in mentioned.values():
-            stand_in = replace(relation, sql=f"CREATE VIEW {relation.quoted} {EMPTY_VIEW}")
-            for each in (relation if isinstance(relation, Table) else stand_in).statements:
+            if isinstance(relation, View):
+                relation = replace(relation, sql=f"CREATE VIEW {relation.quoted} {EMPTY_VIEW}")
+            for each in relation.statements:
                 cursor.execute(each)
         path = [each for each in settings.search_path if fold(each) in definitions.schemas]
         listed = ",".join(f"{CATALOG_NAME}.{quote_name(each)}" for each in path or [DEFAULT_SCHEMA])

@@ -1,5 +1,6 @@
 """RETURNING. Its rows wait in swap, since the client may see them only after the commit."""
 
+import weakref
 from collections.abc import Iterator
 
 import pyarrow as pa
@@ -12,46 +13,38 @@ from wattdb_common.quoting import quote_name
 from wattdb_master.execution.plain_types import plain_schema, plain_select
 from wattdb_master.writes.clauses import Change, Merge
 from wattdb_master.writes.constraints import named_rows
-from wattdb_master.writes.context import BATCH_ROWS
-from wattdb_master.writes.workbench import empty_copy
+from wattdb_master.writes.workbench import BATCH_ROWS, empty_copy
 
 _ROWS = "returned rows"
 
 
 class Returning:
-    """`cursor` is its own. The list has passed the allow lists."""
+    """What all the runs of one statement return. `cursor` is its own."""
 
-    def __init__(self, cursor: Cursor, change: Change) -> None:
+    def __init__(self, cursor: Cursor, swap: Swap) -> None:
         use_plain_types(cursor)
         self._cursor = cursor
-        columns = _bind(cursor, change)
+        self._spool = Spool(swap)
+        self._sql = ""
+        self.schema: pa.Schema | None = None
+        weakref.finalize(self, self._spool.close)
+
+    def prepare(self, change: Change) -> None:
+        """For the next run, whose list has passed the allow lists."""
+        columns = _bind(self._cursor, change)
         self._sql = plain_select(_select(change), columns)
-        self.schema = plain_schema(cursor, columns)
+        self.schema = self.schema or plain_schema(self._cursor, columns)
 
-    def of(self, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
-        register_rows(self._cursor, _ROWS, batch.schema, batch)
-        for returned in self._cursor.sql(self._sql).to_arrow_reader(BATCH_ROWS):
-            yield returned.rename_columns(self.schema.names)
-
-
-class Returned:
-    """What the runs of one statement have returned."""
-
-    def __init__(self, swap: Swap, schema: pa.Schema) -> None:
-        self._spool, self._schema = Spool(swap), schema
-
-    def add(self, batches: Iterator[pa.RecordBatch]) -> None:
-        for batch in message_sized(batches):
-            self._spool.append(batch.cast(self._schema))
+    def add(self, changed: pa.RecordBatch) -> None:
+        register_rows(self._cursor, _ROWS, changed.schema, changed)
+        for batch in message_sized(self._cursor.sql(self._sql).to_arrow_reader(BATCH_ROWS)):
+            self._spool.append(pa.RecordBatch.from_arrays(batch.columns, schema=self.schema))
 
     def reader(self) -> pa.RecordBatchReader:
-        return pa.RecordBatchReader.from_batches(self._schema, self._batches())
+        def batches() -> Iterator[pa.RecordBatch]:
+            yield from self._spool
 
-    def _batches(self) -> Iterator[pa.RecordBatch]:
-        yield from self._spool
-
-    def __del__(self) -> None:
-        self._spool.close()
+        return pa.RecordBatchReader.from_batches(self.schema, batches())
 
 
 def _bind(cursor: Cursor, change: Change) -> list[tuple[str, str]]:
@@ -64,11 +57,10 @@ def _bind(cursor: Cursor, change: Change) -> list[tuple[str, str]]:
 
 
 def _select(change: Change) -> str:
-    rows = named_rows(change.table, quote_name(_ROWS))
     if not isinstance(change, Merge):
+        rows = named_rows(change.table, quote_name(_ROWS))
         return f"SELECT {change.returning} FROM ({rows}) {change.alias}"
     # As a name from outside the subquery, `merge_action` is no part of any star.
-    row = (
-        f"SELECT {change.returning} FROM ({named_rows(change.table, '(SELECT 1)')}) {change.alias}"
-    )
-    return f"SELECT returned.* FROM {quote_name(_ROWS)}, LATERAL ({row}) AS returned"
+    row = named_rows(change.table, "(SELECT 1)")
+    returned = f"SELECT {change.returning} FROM ({row}) {change.alias}"
+    return f"SELECT returned.* FROM {quote_name(_ROWS)}, LATERAL ({returned}) AS returned"

@@ -4,23 +4,21 @@ A statement adds its rows first, and then asks for a key that the table has twic
 keys is allowed. The question is asked again at commit if another transaction has written since.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 
-from wattdb_common.cancellation import Cancellation
 from wattdb_common.engine.duck import Cursor
 from wattdb_common.engine.scans import register_rows
-from wattdb_common.errors import ConflictError, ConstraintError
+from wattdb_common.errors import ConstraintError
 from wattdb_common.quoting import quote_name, quote_text
 from wattdb_master.catalog.definitions import Column, Index, Table
 from wattdb_master.catalog.snapshot import Snapshot
-from wattdb_master.execution.queries import Queries
-from wattdb_master.execution.statement import Statement
 from wattdb_master.store.transaction import Transaction
-from wattdb_master.writes.context import Context, first_value
+from wattdb_master.writes.context import Asker, Context
 from wattdb_master.writes.selections import Target
 
 # Up to this many keys are looked up by value, which an index answers. More are found by a join.
@@ -60,48 +58,37 @@ class NewKeys:
             self.values = {}
 
 
-_added: WeakKeyDictionary[Transaction, dict[str, NewKeys]] = WeakKeyDictionary()
+class _AddedKeys:
+    """The keys of all of a transaction's statements, so that one check at commit serves them."""
+
+    def __init__(self) -> None:
+        self.by_table: dict[str, NewKeys] = defaultdict(NewKeys)
+        self._checked: Snapshot | None = None
+
+    def check(self, asker: Asker) -> None:
+        if asker.snapshot is self._checked:
+            return
+        self._checked = asker.snapshot
+        for table_id, new in self.by_table.items():
+            if table := asker.snapshot.definitions.tables.get(table_id):
+                check_keys(asker, table, table.unique_keys, new)
+
+
+_added: WeakKeyDictionary[Transaction, _AddedKeys] = WeakKeyDictionary()
 
 
 def check_new_keys(context: Context, table: Table, keys: Iterable[Index], new: NewKeys) -> None:
-    _check(context.queries, context.statement, context.snapshot, table, keys, new)
-    by_table = _added.setdefault(context.transaction, {})
-    # One check at commit serves all of a transaction's statements.
-    by_table.setdefault(table.id, NewKeys()).include(new)
-    _check_at_commit(context, table, by_table[table.id])
+    check_keys(context.asker, table, keys, new)
+    added = _added.setdefault(context.transaction, _AddedKeys())
+    added.by_table[table.id].include(new)
+    context.check_at_commit(added.check)
 
 
-def check_stored_keys(context: Context, table: Table, keys: Sequence[Index]) -> None:
-    _check(context.queries, context.statement, context.snapshot, table, keys, None)
-
-
-def _check_at_commit(context: Context, table: Table, new: NewKeys) -> None:
-    queries, statement, rows = context.queries, context.statement, new.rows
-
-    def check(snapshot: Snapshot) -> None:
-        current = snapshot.definitions.tables.get(table.id)
-        if current is None or new.rows != rows:
-            return
-        # The statement may have ended long ago.
-        settings = replace(statement.settings, statement_timeout_s=None)
-        asking = replace(statement, settings=settings, cancellation=Cancellation())
-        try:
-            _check(queries, asking, snapshot, current, current.unique_keys, new)
-        except ConstraintError as error:
-            raise ConflictError(f"another transaction added the same key first: {error}") from None
-
-    context.transaction.before_commit(check)
-
-
-def _check(
-    queries: Queries,
-    statement: Statement,
-    snapshot: Snapshot,
-    table: Table,
-    keys: Iterable[Index],
-    new: NewKeys | None,
+def check_keys(
+    asker: Asker, table: Table, keys: Iterable[Index], new: NewKeys | None = None
 ) -> None:
-    table_rows = snapshot.contents_of(table).rows
+    """Without `new`, among all the rows."""
+    table_rows = asker.snapshot.contents_of(table).rows
     if table_rows < 2:
         return
     for key in keys:
@@ -114,8 +101,7 @@ def _check(
             condition = " AND ".join(f"{quote_name(c.name)} IS NOT NULL" for c in columns)
             if new and new.rows * 2 < table_rows:
                 condition += f" AND {_shares_key(table, columns, new.row_ids)}"
-        query = _select_duplicate(table, columns, condition)
-        if (duplicate := first_value(queries.rows(query, snapshot, statement))) is not None:
+        if (duplicate := asker.value(_select_duplicate(table, columns, condition))) is not None:
             raise ConstraintError(
                 f'Constraint Error: Duplicate key "{duplicate}" violates '
                 f"{key.kind.lower()} constraint of {table.label}"

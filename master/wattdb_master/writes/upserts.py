@@ -30,12 +30,17 @@ def conflict_assignments(insert: Insert, given: list[Column]) -> Assignments | N
     return [(column.name, f"excluded.{quote_name(column.name)}") for column in columns]
 
 
+def expressions_of(on_conflict: OnConflict) -> str:
+    values = [value for _, value in on_conflict.assignments or ()]
+    return ", ".join([*values, on_conflict.condition or "true"])
+
+
 def select_upsert(insert: Insert, offered: str, assignments: Assignments | None) -> str:
     assert insert.on_conflict
     table, target = insert.table, target_of(insert)
     keys = conflict_keys(table, insert.on_conflict)
     for key in keys:
-        offered = f"SELECT DISTINCT ON ({_identity(key)}) * FROM ({offered})"
+        offered = f"SELECT DISTINCT ON ({identity(key)}) * FROM ({offered})"
     # No name here may hide one of the table's. So `excluded` is a struct, not a relation.
     named = [f"{c.collated(c.stored_name)} AS {_offered_name(c)}" for c in table.columns]
     if assignments is not None:
@@ -69,7 +74,7 @@ def _offered_name(column: Column) -> str:
     return f'"offered {column.id}"'
 
 
-def _identity(key: list[Column]) -> str:
+def identity(key: list[Column]) -> str:
     """What two offered rows share if they conflict. A key with a NULL conflicts with none."""
     parts = [column.collated(column.stored_name) for column in key]
     if nulls := [f"{column.stored_name} IS NULL" for column in key if column.nullable]:

@@ -1,24 +1,28 @@
 """The master's own DuckDB for writes: it casts and checks batches, and holds no table."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
+
+import pyarrow as pa
 
 from wattdb_common.config import MasterConfig
+from wattdb_common.engine.batches import empty_batch, read_lossless
 from wattdb_common.engine.duck import Cursor, apply_settings, duck_errors, open_database
 from wattdb_common.engine.swap import Swap
-from wattdb_master.catalog.definitions import CATALOG_NAME
-from wattdb_master.planner.functions import Functions
+from wattdb_common.quoting import quote_name
+from wattdb_master.catalog.definitions import CATALOG_NAME, Table
 from wattdb_master.settings import Settings
 
+BATCH_ROWS = 122_880
+
 _MEMORY_SHARE = 0.25
-_SWAP_BYTES = 256_000_000_000
 
 
 class Workbench:
     def __init__(self, config: MasterConfig) -> None:
         self.default_copies = config.copies
-        self.swap = Swap(config.data_dir / "writes", _SWAP_BYTES)
+        self.swap = Swap(config.data_dir / "writes", shutil.disk_usage(config.data_dir).total)
         self._database = open_database(
             threads=1, memory_limit=f"{int(config.memory_bytes * _MEMORY_SHARE)}B"
         )
@@ -34,10 +38,22 @@ class Workbench:
             apply_settings(cursor, settings.engine)
             yield cursor.execute(f"USE {CATALOG_NAME}; BEGIN")
 
-    @cached_property
-    def functions(self) -> Functions:
-        with self._database.cursor() as cursor:
-            return Functions.of(cursor)
-
     def close(self) -> None:
         self._database.close()
+
+
+def empty_copy(cursor: Cursor, table: Table) -> str:
+    """Make a table with the same name, columns and defaults, which only this cursor sees."""
+    declared = ", ".join(
+        f"{quote_name(column.name)} {column.declared_type} DEFAULT ({column.default})"
+        for column in table.columns
+    )
+    name = f"temp.{quote_name(table.name)}"
+    cursor.execute(f"CREATE OR REPLACE TEMP TABLE {name} ({declared})")
+    return name
+
+
+def computed(cursor: Cursor, sql: str) -> list[pa.RecordBatch]:
+    """All of a small result at once, so that the cursor is free again."""
+    reader = read_lossless(cursor, sql, BATCH_ROWS)
+    return list(reader) or [empty_batch(reader.schema)]

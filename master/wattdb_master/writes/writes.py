@@ -9,7 +9,7 @@ import duckdb
 import pyarrow as pa
 
 from wattdb_common.config import MasterConfig
-from wattdb_common.engine.duck import Cursor, interruptible
+from wattdb_common.engine.duck import interruptible
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.snapshot import Snapshot
@@ -20,12 +20,13 @@ from wattdb_master.settings import Settings
 from wattdb_master.store.transaction import Transaction
 from wattdb_master.writes import ddl
 from wattdb_master.writes.apply import Observer, apply_changes
-from wattdb_master.writes.changes import run_change, run_many
+from wattdb_master.writes.changes import run_change
 from wattdb_master.writes.clauses import Change, read_change
 from wattdb_master.writes.context import Context, find_table
 from wattdb_master.writes.inserts import ingested_rows
+from wattdb_master.writes.many import run_many
 from wattdb_master.writes.phrases import Phrase
-from wattdb_master.writes.returning import Returned, Returning
+from wattdb_master.writes.returning import Returning
 from wattdb_master.writes.workbench import Workbench
 
 
@@ -53,36 +54,17 @@ class Writes:
         """With several rows of parameters, the statement runs for each."""
         phrase = Phrase.of(sql)
         with self._context(transaction, statement) as context:
-            runs = _runs(context.cursor, phrase, parameters)
             if phrase.starts_with(*ddl.VERBS):
-                counts = [ddl.run_definition(context, run) for run in runs]
+                counts = [
+                    ddl.run_definition(context, run) for run in _runs(context, phrase, parameters)
+                ]
                 return Outcome(counts[-1] if counts else None)
-
-            returned: Returned | None = None
-
-            @contextmanager
-            def observing(change: Change) -> Iterator[Observer | None]:
-                nonlocal returned
-                if not change.returning:
-                    yield None
-                    return
-                with self._returning(change, context.snapshot, statement.settings) as returning:
-                    kept = returned = returned or Returned(self._workbench.swap, returning.schema)
-                    yield lambda batch: kept.add(returning.of(batch))
-
-            count = None
-            if parameters is not None:
-                change = read_change(phrase, context.table)
-                if not Phrase.of(change.returning).has_parameters:
-                    with observing(change) as observe:
-                        count = run_many(context, change, parameters, observe)
-            if count is None:
-                count = 0
-                for run in runs:
-                    change = read_change(run, context.table)
-                    with observing(change) as observe:
-                        count += run_change(context, str(run), change, observe)
-            return Outcome(count, returned.reader() if returned else None)
+            if not read_change(phrase, context.table).returning:
+                return Outcome(_change(context, phrase, parameters, None))
+            with self._workbench.cursor(statement.settings) as cursor:
+                returning = Returning(cursor, self._workbench.swap)
+                count = _change(context, phrase, parameters, returning)
+            return Outcome(count, returning.reader() if returning.schema else None)
 
     def describe(
         self, sql: str, kind: duckdb.StatementType, snapshot: Snapshot, settings: Settings
@@ -96,7 +78,10 @@ class Writes:
         )
         if not change.returning:
             return None
-        with self._returning(change, snapshot, settings) as returning:
+        self._queries.check(f"SELECT {change.returning}", snapshot, settings)
+        with self._workbench.cursor(settings) as cursor:
+            returning = Returning(cursor, self._workbench.swap)
+            returning.prepare(change)
             return returning.schema
 
     def ingest(
@@ -136,18 +121,38 @@ class Writes:
             stack.enter_context(transaction.savepoint())
             yield Context(self._queries, self._workbench, cursor, transaction, statement)
 
-    @contextmanager
-    def _returning(
-        self, change: Change, snapshot: Snapshot, settings: Settings
-    ) -> Iterator[Returning]:
-        self._queries.check(f"SELECT {change.returning}", snapshot, settings)
-        with self._workbench.cursor(settings) as cursor:
-            yield Returning(cursor, change)
+
+def _change(
+    context: Context,
+    statement: Phrase,
+    parameters: pa.RecordBatch | None,
+    returning: Returning | None,
+) -> int:
+    def observer(change: Change) -> Observer | None:
+        if returning is None:
+            return None
+        context.check(f"SELECT {change.returning}")
+        returning.prepare(change)
+        return returning.add
+
+    if parameters is not None and parameters.num_rows:
+        change = read_change(statement, context.table)
+        if not Phrase.of(change.returning).has_parameters:
+            count = run_many(context, statement, parameters, observer(change))
+            if count is not None:
+                return count
+    changes = (
+        (str(run), read_change(run, context.table)) for run in _runs(context, statement, parameters)
+    )
+    return sum(run_change(context, sql, change, observer(change)) for sql, change in changes)
 
 
-def _runs(cursor: Cursor, statement: Phrase, parameters: pa.RecordBatch | None) -> Iterator[Phrase]:
+def _runs(
+    context: Context, statement: Phrase, parameters: pa.RecordBatch | None
+) -> Iterator[Phrase]:
     if parameters is None:
         yield statement
         return
     for row in range(parameters.num_rows):
-        yield Phrase.of(substitute(cursor, str(statement), parameters, row))
+        context.statement.cancellation.check()
+        yield Phrase.of(substitute(context.cursor, str(statement), parameters, row))
