@@ -1,10 +1,13 @@
 """Progress on standard error: a bar on a terminal, and one line a step anywhere else."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn, track
+
+T = TypeVar("T")
 
 Update = Callable[[float, str], None]
 """Takes the share done, from 0 to 1, and a note on what is happening now."""
@@ -14,6 +17,13 @@ _console = Console(stderr=True, markup=False, highlight=False)
 
 def note(text: str) -> None:
     _console.print(text, soft_wrap=True)
+
+
+def tracked(items: Iterable[T], title: str, total: float | None = None) -> Iterable[T]:
+    """A bar on a terminal, and nothing anywhere else."""
+    if not _console.is_terminal:
+        return items
+    return track(items, title, total, console=_console, transient=True)
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from wattdb_bench.energy.rig import Costs, Rig, Setup, check_sizes, open_rig
 from wattdb_bench.energy.workloads import Workload
 from wattdb_bench.environment import Environment, describe_environment
 from wattdb_bench.progress import note, step
+from wattdb_bench.simulator.model import default_target_s
 from wattdb_bench.testbed import ClusterShape, LocalOptions
 from wattdb_common.profiles import Profile
 from wattdb_common.units import format_time
@@ -21,8 +22,6 @@ from wattdb_master.energy.power import proportionality
 STEADY_LOADS = (0.0, 0.25, 0.5, 0.75, 1.0)
 # The first part of a steady step is left out, to let the policy adjust.
 _ADJUSTING_SHARE = 1 / 3
-_DEFAULT_TARGET_S_MIN = 10.0
-_DEFAULT_TARGET_WAKES = 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,10 +110,7 @@ class _Experiment:
     def __init__(self, rig: Rig, options: EnergyOptions, load: Load) -> None:
         self._rig, self._options, self._load = rig, options, load
         self.profiles = rig.profiles()
-        slowest_wake_s = max(profile.wake_s for profile in self.profiles.values())
-        self.target_s = options.latency_target_s or max(
-            _DEFAULT_TARGET_S_MIN, _DEFAULT_TARGET_WAKES * slowest_wake_s
-        )
+        self.target_s = options.latency_target_s or default_target_s(*self.profiles.values())
         self.costs = rig.calibrate()
         self._storage_cores = sum(node.cores for node in rig.shape.nodes if node.role == "storage")
         node_per_s = 1 / self.costs.mean_work_s

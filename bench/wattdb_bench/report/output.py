@@ -7,24 +7,20 @@ from typing import Any
 
 import rich.box
 import rich.table
-from rich.console import Console
 
 from wattdb_bench.report.document import Document, Table
 from wattdb_bench.report.page import render_page
+from wattdb_bench.terminal import output_console
 from wattdb_common.errors import InvalidError
 
 FORMAT_VERSION = 1
-# Wide enough that a log or a pipe gets every table whole.
-_PIPE_COLUMNS = 120
 
 
 def publish(
     result: Any, document: Document, json_file: Path | None, page_file: Path | None
 ) -> None:
     """Print `document`, and write it and the dataclass `result` to the files that are named."""
-    console = Console(markup=False, highlight=False)
-    if not console.is_terminal:
-        console.width = _PIPE_COLUMNS
+    console = output_console()
     for section in document.sections:
         if isinstance(section, Table):
             console.print("", _terminal_table(section), section.caption, sep="\n")

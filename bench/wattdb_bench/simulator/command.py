@@ -2,38 +2,46 @@
 
 import json
 import math
-import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import typer
-from rich.console import Console
-from rich.progress import track
-from rich.table import Table
 
-from wattdb_bench.simulator import loads, traces
+from wattdb_bench.progress import tracked
+from wattdb_bench.simulator import comparison, loads, traces
 from wattdb_bench.simulator.faults import check_seed
-from wattdb_bench.simulator.model import ClusterModel, Query
+from wattdb_bench.simulator.figures import Figures
+from wattdb_bench.simulator.model import ClusterModel, Query, default_target_s
 from wattdb_bench.simulator.proportionality import steady_power
-from wattdb_bench.simulator.run import Outcome, simulate
+from wattdb_bench.simulator.run import simulate
+from wattdb_bench.terminal import print_rows
 from wattdb_common.errors import InvalidError, LimitError
 from wattdb_common.profiles import load_profile
 from wattdb_common.units import format_time, parse_size, parse_time
 from wattdb_master.energy.controls import Controls
-from wattdb_master.energy.policies import POLICY_NAMES, load_policy
+from wattdb_master.energy.policies import POLICY_NAMES, PolicyFactory, load_policy
 from wattdb_master.energy.power import proportionality
 
 QUERIES_MAX = 50_000_000
+_CROWDS_HOURS = 12.0
 
-T = TypeVar("T")
+Answer = tuple[dict[str, Any], list[list[str]]]
+"""The same result for a program and for a person."""
 
 app = typer.Typer()
 
 
-def _option(panel: str, help: str, *names: str) -> typer.models.OptionInfo:
-    option: typer.models.OptionInfo = typer.Option(*names, help=help, rich_help_panel=panel)
-    return option
+def _option(panel: str, help: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, **more)
+
+
+@dataclass(frozen=True)
+class _Load:
+    queries: Callable[[], Iterable[Query]]
+    count: float
+    seconds: float
 
 
 @app.command("simulate")
@@ -44,16 +52,19 @@ def simulate_command(
     arrivals: Annotated[
         Path | None, _option("Load", "A CSV file of second,work_s, with one query a line.")
     ] = None,
+    crowds: Annotated[
+        bool, _option("Load", "A light load with a sudden crowd now and then.", "--crowds")
+    ] = False,
     steady: Annotated[
         bool, _option("Load", "Steady loads from idle to peak, for proportionality.", "--steady")
     ] = False,
     faults: Annotated[
-        int, _option("Load", "Check this many random runs with lost messages and crashes.")
+        int, _option("Load", "Check this many random runs with lost messages and crashes.", min=0)
     ] = 0,
-    hours: Annotated[float | None, _option("Load", "Use only this much of the trace.")] = None,
+    hours: Annotated[float | None, _option("Load", "Of the trace, or of the crowds.")] = None,
     peak_nodes: Annotated[
         float | None,
-        _option("Load", "Scale the trace so that its 99.5th-percentile minute needs this many."),
+        _option("Load", "Scale the load so that its 99.5th-percentile minute needs this many."),
     ] = None,
     seed: Annotated[int, _option("Load", "Seeds the arrivals and the estimates.")] = 0,
     nodes: Annotated[int, _option("Cluster", "Storage nodes. The master is one more board.")] = 9,
@@ -61,6 +72,12 @@ def simulate_command(
     policy: Annotated[
         str, _option("Control", f"{', '.join(POLICY_NAMES)}, or module:Class.")
     ] = "adaptive",
+    compare: Annotated[
+        bool, _option("Control", "Run every built-in policy too.", "--compare")
+    ] = False,
+    sweep: Annotated[
+        bool, _option("Control", "Compare, and find each rival's best settings.", "--sweep")
+    ] = False,
     latency_target: Annotated[
         str | None, _option("Control", "By default 10s, or 1.5 wakes if that is longer.")
     ] = None,
@@ -76,70 +93,85 @@ def simulate_command(
     output_format: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
 ) -> None:
     """Run the master's controller and scheduler on a load, against modelled nodes."""
-    if (trace is not None) + (arrivals is not None) + steady + (faults > 0) != 1:
-        raise InvalidError("give one of --trace FILE, --arrivals FILE, --steady and --faults N")
+    if (trace is not None) + (arrivals is not None) + crowds + steady + (faults > 0) != 1:
+        raise InvalidError(
+            "give one of --trace FILE, --arrivals FILE, --crowds, --steady and --faults N"
+        )
+    if not (trace or crowds) and (hours is not None or peak_nodes is not None):
+        raise InvalidError("--hours and --peak-nodes go with --trace or --crowds")
+    if (compare or sweep) and (steady or faults):
+        raise InvalidError("--compare and --sweep go with --trace, --arrivals or --crowds")
+    if arrivals and costs:
+        raise InvalidError("--costs does not go with --arrivals, which has its own work_s")
     if faults:
-        for number in _progress(range(seed, seed + faults), faults):
+        for number in tracked(range(seed, seed + faults), "Simulating", faults):
             check_seed(number)
         print(json.dumps({"passed": faults}) if output_format == "json" else f"{faults:,} passed")
         return
-    if trace is None and (hours is not None or peak_nodes is not None):
-        raise InvalidError("--hours and --peak-nodes go with --trace")
-    if arrivals and costs:
-        raise InvalidError("--costs does not go with --arrivals, which has its own work_s")
+
     board = load_profile(profile)
     model = ClusterModel(board, nodes, processing, cores, copies, parse_size(node_memory))
-    target_s = parse_time(latency_target) if latency_target else max(10.0, 1.5 * board.wake_s)
+    target_s = parse_time(latency_target) if latency_target else default_target_s(board)
     controls = Controls(target_s, power_cap, wakes_per_hour=wakes_per_hour)
     factory = load_policy(policy)
     mix = traces.read_costs(costs) if costs else None
-    setting = {
-        "energy_source": "simulated",
-        "model": "full" if costs or processing or copies else "plain",
-        "policy": policy,
-        "profile": board.name,
-        "nodes": nodes + processing,
-        "latency_target_s": target_s,
-        "seed": seed,
-    }
-    title = f"Simulated: {policy} on {nodes + processing} {board.name} nodes"
 
     if steady:
-        curve = dict(_progress(steady_power(model, factory, controls, mix, seed), None))
-        score = proportionality((load, run.joules / run.seconds) for load, run in curve.items())
-        points = [{"load": load} | _figures(run, target_s) for load, run in curve.items()]
-        figures = {"proportionality": score, "points": points}
-        rows = {f"Load {load:.0%}": _brief(run, target_s) for load, run in curve.items()}
-        rows["Proportionality"] = f"{score:.3f}"
+        curve = tracked(steady_power(model, factory, controls, mix, seed), "Simulating")
+        figures, rows = _curve({load: Figures.of(run, target_s) for load, run in curve})
     else:
-        queries: Iterable[Query]
         if arrivals:
-            queries = listed = traces.read_arrivals(arrivals)
-            seconds, count = 0.0, float(len(listed))
+            listed = traces.read_arrivals(arrivals)
+            load = _Load(lambda: listed, len(listed), 0.0)
         else:
-            assert trace is not None
-            per_minute = _rates(trace, hours, peak_nodes, cores / loads.mean_work_s(mix))
-            queries = loads.poisson_queries(per_minute, seed, mix)
-            seconds, count = 60.0 * len(per_minute), sum(per_minute)
-        outcome = simulate(model, _progress(queries, count), factory, controls, seconds, seed)
-        figures, rows = _figures(outcome, target_s), _rows(outcome, target_s)
+            rates = _rates(trace, hours, peak_nodes, cores / loads.mean_work_s(mix), seed)
+            load = _Load(
+                lambda: loads.poisson_queries(rates, seed, mix), sum(rates), 60.0 * len(rates)
+            )
+
+        def run(policy: PolicyFactory, queries: Iterable[Query]) -> Figures:
+            outcome = simulate(model, queries, policy, controls, load.seconds, seed)
+            return Figures.of(outcome, target_s)
+
+        if compare or sweep:
+            entries = tracked(comparison.entries(policy, sweep), "Simulating")
+            figures, rows = _ranking(comparison.compare(entries, lambda p: run(p, load.queries())))
+        else:
+            figures, rows = _one(run(factory, tracked(load.queries(), "Simulating", load.count)))
 
     if output_format == "json":
+        setting = {
+            "energy_source": "simulated",
+            "model": "full" if costs or processing or copies else "plain",
+            "policy": policy,
+            "profile": board.name,
+            "nodes": nodes + processing,
+            "latency_target_s": target_s,
+            "seed": seed,
+        }
         print(json.dumps(figures | setting, indent=2))
-        return
-    table = Table.grid(padding=(0, 2))
-    for row in rows.items():
-        table.add_row(*row)
-    Console(markup=False, highlight=False).print(title, table, sep="\n")
+    else:
+        who = "each policy" if compare or sweep else policy
+        cluster = f"{nodes + processing:,} {board.name} nodes"
+        print_rows(f"Simulated: {who} on {cluster}, with a {format_time(target_s)} target", rows)
 
 
 def _rates(
-    trace: Path, hours: float | None, peak_nodes: float | None, node_queries_per_s: float
+    trace: Path | None,
+    hours: float | None,
+    peak_nodes: float | None,
+    node_queries_per_s: float,
+    seed: int,
 ) -> list[float]:
     for name, value in (("--hours", hours), ("--peak-nodes", peak_nodes)):
         if value is not None and not 0 < value < math.inf:
             raise InvalidError(f"{name} must be above 0")
-    per_minute = traces.read_trace(trace)[: math.ceil(hours * 60) if hours else None]
+    if trace:
+        per_minute = traces.read_trace(trace)[: math.ceil(hours * 60) if hours else None]
+    elif (hours := hours or _CROWDS_HOURS) * 3600 > traces.SECONDS_MAX:
+        raise LimitError("--hours must be a year at most")
+    else:
+        per_minute = loads.sudden_crowds(math.ceil(hours * 60), seed)
     if peak_nodes:
         per_minute = loads.scale_to_peak(per_minute, peak_nodes * node_queries_per_s * 60)
     if sum(per_minute) > QUERIES_MAX:
@@ -147,43 +179,51 @@ def _rates(
     return per_minute
 
 
-def _progress(items: Iterable[T], total: float | None) -> Iterable[T]:
-    if not sys.stderr.isatty():
-        return items
-    return track(items, "Simulating", total, console=Console(stderr=True), transient=True)
+def _latencies(run: Figures) -> list[str]:
+    return [format_time(s) for s in (run.latency_p50_s, run.latency_p95_s, run.latency_p99_s)]
 
 
-def _figures(outcome: Outcome, target_s: float) -> dict[str, object]:
-    return {
-        "seconds": outcome.seconds,
-        "joules": outcome.joules,
-        "floor_joules": outcome.floor_joules,
-        "waste_watts": outcome.waste_watts,
-        "queries": len(outcome.latencies_s),
-        "on_time": outcome.on_time(target_s),
-        **{f"latency_p{rank}_s": outcome.latency_s(rank / 100) for rank in (50, 95, 99)},
-        "wakes": sum(outcome.wakes.values()),
-        "wakes_of_busiest_node": max(outcome.wakes.values()),
-    }
+def _one(run: Figures) -> Answer:
+    def energy(joules: float) -> str:
+        return f"{joules:,.0f} J ({joules / (run.seconds or math.inf):,.1f} W)"
+
+    return asdict(run), [
+        ["Load", f"{run.queries:,} queries in {format_time(run.seconds)}"],
+        ["Energy", energy(run.joules)],
+        ["Floor", energy(run.floor_joules)],
+        ["Waste", energy(run.joules - run.floor_joules)],
+        ["On time", f"{run.on_time:.2%}"],
+        ["Latency", "p50 {}, p95 {}, p99 {}".format(*_latencies(run))],
+        ["Wakes", f"{run.wakes:,}"],
+    ]
 
 
-def _brief(outcome: Outcome, target_s: float) -> str:
-    return (
-        f"{outcome.joules / outcome.seconds:.1f} W, of which {outcome.waste_watts:.1f} W waste; "
-        f"{outcome.on_time(target_s):.2%} on time"
-    )
+def _curve(runs: dict[float, Figures]) -> Answer:
+    score = proportionality((load, run.watts) for load, run in runs.items())
+    points = [{"load": load} | asdict(run) for load, run in runs.items()]
+    rows = [
+        [f"{load:.0%}", f"{run.watts:.1f} W", f"{run.waste_watts:.1f} W", f"{run.on_time:.2%}"]
+        for load, run in runs.items()
+    ]
+    return {"proportionality": score, "points": points}, [
+        ["Load", "Power", "Waste", "On time"],
+        *rows,
+        ["Proportionality", f"{score:.3f}"],
+    ]
 
 
-def _rows(outcome: Outcome, target_s: float) -> dict[str, str]:
-    queries, seconds = len(outcome.latencies_s), outcome.seconds or math.inf
-    return {
-        "Load": f"{queries:,} queries in {format_time(outcome.seconds)}",
-        "Energy": f"{outcome.joules:,.0f} J ({outcome.joules / seconds:,.1f} W)",
-        "Floor": f"{outcome.floor_joules:,.0f} J ({outcome.floor_joules / seconds:,.1f} W)",
-        "Waste": f"{outcome.joules - outcome.floor_joules:,.0f} J ({outcome.waste_watts:,.1f} W)",
-        "On time": f"{outcome.on_time(target_s):.2%} within {format_time(target_s)}",
-        "Latency": ", ".join(
-            f"p{rank} {format_time(outcome.latency_s(rank / 100))}" for rank in (50, 95, 99)
-        ),
-        "Wakes": f"{sum(outcome.wakes.values()):,}",
-    }
+def _ranking(results: list[tuple[comparison.Entry, Figures]]) -> Answer:
+    rows = [
+        [
+            " ".join([entry.policy, *(f"{k}={v:g}" for k, v in entry.settings.items())]),
+            f"{run.waste_watts:.1f} W",
+            f"{run.on_time:.2%}",
+            *_latencies(run),
+            f"{run.wakes:,}",
+        ]
+        for entry, run in results
+    ]
+    return {"runs": [asdict(entry) | asdict(run) for entry, run in results]}, [
+        ["Policy", "Waste", "On time", "p50", "p95", "p99", "Wakes"],
+        *rows,
+    ]

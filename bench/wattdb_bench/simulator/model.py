@@ -9,6 +9,11 @@ from wattdb_master.energy.messages import GIGABIT_BYTES_PER_S, Needs, NodeSpec, 
 NODES_MAX = 10_000
 
 
+def default_target_s(*profiles: Profile) -> float:
+    """For an experiment that is given no latency target: one that leaves time for a wake."""
+    return max(10.0, *(1.5 * profile.wake_s for profile in profiles))
+
+
 @dataclass(frozen=True, slots=True)
 class Kind:
     """What a kind of query costs beyond its CPU time. The governor learns the time by `name`."""

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from wattdb_common.profiles import Profile
 from wattdb_master.energy.lifecycle import Lifecycle
-from wattdb_master.energy.messages import Role, State
+from wattdb_master.energy.messages import Needs, Placement, Role, State
 from wattdb_master.energy.node import Node
 from wattdb_master.energy.policies import Decision, Policy
 from wattdb_master.energy.pool import Pool, suspend_order, wake_order
@@ -45,11 +45,14 @@ class EnergyController:
         self._making_room = False
         """A job waits for room under the power cap, which nothing else may take meanwhile."""
         self._exceptions: list[Node] = []
+        self._chosen: dict[tuple[Needs, Placement], list[Node]] = {}
+        """Within one review: the sound nodes chosen for a job, which suit others like it."""
 
     def review(self, now: float, nodes_changed: bool) -> float:
         """Wake and drain as needed. Returns the time of the next review, if nothing happens."""
         self._review_s = math.inf
         self._needed.clear()
+        self._chosen.clear()
         self._making_room = False
         if nodes_changed:
             self._cap.limit_w = self._lifecycle.controls.power_cap_w or math.inf
@@ -69,15 +72,9 @@ class EnergyController:
     def _serve(self, job: Job, now: float) -> None:
         """Bring up the nodes that a parked job lacks, or refuse it."""
         wake_at_s = job.submitted_s
-        chosen: list[Node] = []
-        for holders in self._scheduler.lacking(job):
-            if any(node.name in holders for node in chosen):
-                continue
-            node = self._best_holder(holders, job, now)
-            if node is None:
-                self._scheduler.refuse_unreachable(job, holders, now)
-                return
-            chosen.append(node)
+        chosen = self._chosen.get((job.demand.needs, job.demand.placement)) or self._choose(
+            job, now
+        )
         if not chosen:
             return
         if job.target_s is not None and all(node.state is State.ASLEEP for node in chosen):
@@ -94,6 +91,20 @@ class EnergyController:
             self._wake(node, _FOR_QUERY if job.is_query else _FOR_WRITE, now)
             if node.state is State.WAKING and now < node.late_s:
                 self._review_by(node.late_s)
+
+    def _choose(self, job: Job, now: float) -> list[Node]:
+        chosen: list[Node] = []
+        for holders in self._scheduler.lacking(job):
+            if any(node.name in holders for node in chosen):
+                continue
+            node = self._best_holder(holders, job, now)
+            if node is None:
+                self._scheduler.refuse_unreachable(job, holders, now)
+                return []
+            chosen.append(node)
+        if not any(node.failures for node in chosen):
+            self._chosen[job.demand.needs, job.demand.placement] = chosen
+        return chosen
 
     def _best_holder(self, holders: Iterable[str], job: Job, now: float) -> Node | None:
         def hopeless(node: Node) -> bool:

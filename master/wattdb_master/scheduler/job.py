@@ -51,3 +51,13 @@ class Job:
         self.holds_memory = False
         self.alone = False
         """Whether it has had one node to itself, so that its run time says something."""
+
+    def can_follow(self, other: "Job") -> bool:
+        """Whether the nodes that are woken in time for `other` are in time for this one too."""
+        due_s = self.submitted_s + (self.target_s or 0.0)
+        return (
+            self.demand.needs == other.demand.needs
+            and self.demand.placement == other.demand.placement
+            and (self.target_s is None) == (other.target_s is None)
+            and due_s >= other.submitted_s + (other.target_s or 0.0)
+        )

@@ -27,7 +27,8 @@ class Placer:
 
     def usable(self, holders: frozenset[str], pool: Pool) -> list[Node]:
         """The awake holders. One that is pinned asleep serves only if no other could."""
-        if serving := [node for node in pool.serving.values() if node.name in holders]:
+        serving = [node for node in pool.serving.values() if node.name in holders]
+        if serving or not pool.on_call:
             return serving
         nodes = [pool.nodes[name] for name in sorted(holders) if name in pool.nodes]
         if any(node.pin != "asleep" and not node.failures for node in nodes):
@@ -46,7 +47,7 @@ class Placer:
         # Feeding a processing node is light work, and worth squeezing in beside a whole query.
         work_s, squeeze = (job.offload[0], 0.5) if helper and job.offload else (job.work_s, 0.0)
         storage: list[Node] = []
-        for holders in demand.needs if len(demand.needs) < 2 else ordered(demand.needs):
+        for holders in ordered(demand.needs):
             if not storage or not any(node.name in holders for node in storage):
                 node = self._pick(job, work_s, holders, self._storage, taken, squeeze)
                 if node is None:
@@ -157,8 +158,10 @@ class Placer:
                 nodes.append(node)
 
 
-def ordered(needs: Iterable[frozenset[str]]) -> list[frozenset[str]]:
+def ordered(needs: Collection[frozenset[str]]) -> list[frozenset[str]]:
     """The sets with the least choice first, which keeps a cover small, and always in one order."""
+    if len(needs) < 2:
+        return list(needs)
     return sorted(needs, key=lambda holders: (len(holders), sorted(holders)))
 
 

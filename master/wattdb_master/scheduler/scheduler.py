@@ -269,9 +269,11 @@ class Scheduler:
     def _uncovered(self, needs: Needs) -> list[frozenset[str]]:
         serving = self._storage.serving
         return ordered(
-            holders
-            for holders in needs
-            if holders.isdisjoint(serving) and not self._placer.usable(holders, self._storage)
+            [
+                holders
+                for holders in needs
+                if holders.isdisjoint(serving) and not self._placer.usable(holders, self._storage)
+            ]
         )
 
     def _is_covered(self, job: Job) -> bool:
@@ -286,8 +288,10 @@ class Scheduler:
         return True
 
     def _park(self, job: Job) -> None:
+        # Whatever was done for the job before serves one like it, so a crowd costs one review.
+        before = next(reversed(self.parked.values()), None)
+        self.urgent |= before is None or not job.can_follow(before)
         self.parked[job.id] = job
-        self.urgent = True
 
     def _withdraw(self, job: Job) -> None:
         self._storage.waiting.pop(job, None)

@@ -47,6 +47,7 @@ class Adaptive(Policy):
         self._written_s = -math.inf
         self._queued_since_s = math.inf
         self._queued_least = 0
+        self._started_s = math.inf
 
     def observe(self, job: Job, work_s: float, now: float) -> None:
         if not job.is_query:
@@ -64,6 +65,7 @@ class Adaptive(Policy):
 
     def decide(self, pool: Pool, now: float) -> Decision:
         usual = max(pool.nodes.values(), key=_SLOWEST_WAKER)
+        self._started_s = min(self._started_s, now)
         if self._target_seen_s == -math.inf:
             self._target_s = pool.target_s
         self._planned_s = self._target_s or 2 * usual.wake_s + 2.0
@@ -77,6 +79,8 @@ class Adaptive(Policy):
             return Decision(wake_to, running, reason, now + self.react_s)
         if self._target_s is None:
             return self._shrink_untargeted(pool, usual, now)
+        if now < (informed_s := self._started_s + min(self._planned_s / 2, LINGER_S)):
+            return Decision(0, running, "the load is not known yet", informed_s)
         return self._shrink(pool, usual, now)
 
     def _wake_to(self, pool: Pool, coming: list[Node], usual: Node, now: float) -> tuple[int, str]:
@@ -98,7 +102,8 @@ class Adaptive(Policy):
                 waiting_s = sum(pool.waiting.values())
                 reason = f"{waiting_s:.3g} s of queued work would miss the latency target"
                 wishes.append((running + _count(pool, lacking, now), reason))
-            wishes.append((next(iter(pool.waiting)).width, "a large query can use more nodes"))
+            if (width := next(iter(pool.waiting)).width) > 1:
+                wishes.append((width, "a large query can use more nodes"))
             wishes.append((len(pool.serving) + standing, "queries keep having to wait"))
         wake_to, reason = max(wishes, key=lambda wish: wish[0])
         if wake_to > running and pool.waiting and not needed:
