@@ -51,7 +51,7 @@ class Session:
         self._database = database
         self._queries = database.queries
         self._read_only = read_only
-        self._settings = database.default_settings
+        self.settings = database.default_settings
         self._transaction: Transaction | None = None
         self._transaction_read_only = False
         self._running: Statement | None = None
@@ -66,11 +66,11 @@ class Session:
         elif step.kind == Kind.SELECT and (len(steps) > 1 or step.pivots):
             schema = _NO_COLUMNS
         elif step.kind == Kind.SELECT and not parameters:
-            schema = self._queries.plan(step.sql, {}, snapshot, self._settings).schema
+            schema = self._queries.plan(step.sql, {}, snapshot, self.settings).schema
         elif step.kind == Kind.SELECT:
             schema = self._describe_open(step.sql, parameters)
         elif step.kind in WRITES and len(steps) == 1 and not step.pivots:
-            schema = self._database.writes.describe(step.sql, step.kind, snapshot, self._settings)
+            schema = self._database.writes.describe(step.sql, step.kind, snapshot, self.settings)
         return Description(schema or _NO_COLUMNS, pa.schema(parameters), schema is not None)
 
     def execute(self, sql: str, parameters: pa.RecordBatch | None = None) -> Result:
@@ -78,7 +78,7 @@ class Session:
         try:
             *earlier, last = self._steps(sql)
         except WattError as error:
-            self._database.history.start(sql, self._settings).end(error)
+            self._database.history.start(sql, self.settings).end(error)
             raise
         for step in earlier:
             for _ in self._execute(step, None):
@@ -115,6 +115,10 @@ class Session:
             transaction.rollback()
 
     @property
+    def in_transaction(self) -> bool:
+        return self._transaction is not None
+
+    @property
     def _snapshot(self) -> Snapshot:
         return (self._transaction or self._database.store).snapshot
 
@@ -127,7 +131,7 @@ class Session:
 
     def _describe_open(self, sql: str, parameters: dict[str, pa.DataType]) -> pa.Schema:
         with duck_errors(), self._queries.mirror.cursor() as cursor:
-            found = self._queries.binder.signature(sql, self._snapshot.definitions, self._settings)
+            found = self._queries.binder.signature(sql, self._snapshot.definitions, self.settings)
             use_plain_types(cursor)
             columns = list(zip(found.names, map(str, found.types), strict=True))
             typed = [(name, str(each)) for name, each in found.parameters if str(each) != "UNKNOWN"]
@@ -139,7 +143,7 @@ class Session:
 
     @contextmanager
     def _statement(self, sql: str) -> Iterator[Statement]:
-        statement = self._running = self._database.history.start(sql, self._settings)
+        statement = self._running = self._database.history.start(sql, self.settings)
         try:
             yield statement
         except BaseException as error:
@@ -158,7 +162,7 @@ class Session:
             if parameters and parameters.num_rows > 1:
                 raise InvalidError("only a statement that writes takes several rows of parameters")
             if step.kind == Kind.SELECT:
-                plan = self._queries.plan(sql, values_of(parameters), snapshot, self._settings)
+                plan = self._queries.plan(sql, values_of(parameters), snapshot, self.settings)
                 rows = self._queries.client_rows(plan, snapshot, statement)
                 return Result(statement, plan.schema, rows)
             if step.kind == Kind.EXPLAIN:
@@ -169,8 +173,8 @@ class Session:
             elif step.kind == Kind.SET:
                 with self._queries.mirror.cursor() as cursor:
                     defaults = self._database.default_settings
-                    self._settings = changed_settings(
-                        self._settings, sql, defaults, cursor, snapshot.definitions
+                    self.settings = changed_settings(
+                        self.settings, sql, defaults, cursor, snapshot.definitions
                     )
             return Result(statement, _NO_COLUMNS)
 

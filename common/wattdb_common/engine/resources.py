@@ -41,7 +41,6 @@ class Resources:
             threads=config.threads,
             memory_limit=f"{duckdb_memory_bytes(config.memory_bytes)}B",
             max_temp_directory_size=f"{self.swap.duckdb_quota_bytes}B",
-            streaming_buffer_size="2MB",
         )
         self.read_ahead_bytes = min(config.memory_bytes // 64, 64_000_000)
         """An input up to this size is read whole first, so that DuckDB plans with its true size."""

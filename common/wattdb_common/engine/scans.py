@@ -27,12 +27,14 @@ class _Scan(ArrowScanSource):
     def __arrow_c_schema__(self) -> object:
         return self._schema.__arrow_c_schema__()
 
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return pa.RecordBatchReader.from_batches(self._schema, self.obj()).__arrow_c_stream__()
+
     def rows(self) -> int:
         return self._rows
 
     def stream(self, columns: Sequence[int] | None, filters: object) -> tuple[object, bool]:
-        reader = pa.RecordBatchReader.from_batches(self._schema, self.obj())
-        return reader.__arrow_c_stream__(), False
+        return self.__arrow_c_stream__(), False
 
 
 def register_rows(cursor: Cursor, name: str, schema: pa.Schema, rows: object) -> None:

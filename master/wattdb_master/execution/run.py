@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -26,6 +26,7 @@ from wattdb_master.execution.tasks import Assignment
 from wattdb_master.planner.distribute.options import Team
 from wattdb_master.planner.mirror import Mirror
 from wattdb_master.planner.plan import ClusterPlan
+from wattdb_master.planner.tree import Site
 from wattdb_master.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -162,14 +163,14 @@ class QueryRun:
             self.waking_s += waited_s
         return grant
 
-    def _assign(self, storage: list[str], processing: tuple[str, ...] | list[str]) -> Assignment:
+    def _assign(self, storage: list[str], processing: Sequence[str]) -> Assignment:
         settings = self._statement.settings
         division = Division(storage, self._segments, self._store.holders)
         link = min(self._cluster.node(name).link_bytes_per_s for name in (*storage, *processing))
         alone = len(storage) == 1 and not processing
         team = Team(len(storage), len(processing), link, () if alone else division.reach)
         fragments = self._plan.fragments(team, settings.placement, settings.plan_seed)
-        nodes = {"storage": storage, "processing": processing}
+        nodes: dict[Site, Sequence[str]] = {"storage": storage, "processing": processing}
         return Assignment(self._plan, self._snapshot, team, nodes, division, fragments)
 
     def _worth_retrying(self, error: WattError) -> bool:

@@ -49,7 +49,6 @@ class Mirror:
             temp_directory=temp_directory,
             memory_limit=f"{memory_bytes}B",
             immediate_transaction_mode=True,
-            streaming_buffer_size="2MB",
             disabled_optimizers=",".join(_DISABLED_OPTIMIZERS),
         )
         self._database.execute(

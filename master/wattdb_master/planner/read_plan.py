@@ -8,6 +8,7 @@ Only forms that are known are read. Any other query becomes an `Opaque` over wha
 
 from collections.abc import Mapping
 from copy import deepcopy
+from typing import Any
 
 from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.definitions import Column, Table, fold
@@ -148,7 +149,8 @@ class PlanReader:
         left, left_scope = self._from(join["left"], ctes)
         right, right_scope = self._from(join["right"], ctes)
         scope = {**left_scope, **right_scope}
-        kind, as_of = join["join_type"], join["ref_type"] == "ASOF"
+        kind: Any = join["join_type"]
+        as_of = join["ref_type"] == "ASOF"
         if join["ref_type"] == "POSITIONAL":
             kind = "POSITIONAL"
         elif kind in _TURNED_AROUND and not as_of:
