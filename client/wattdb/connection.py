@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from wattdb.urls import split_url
+from wattdb.urls import parse_url
 from wattdb_common import errors
+from wattdb_common.addresses import MASTER_NAME
 
 if TYPE_CHECKING:
     from adbc_driver_manager.dbapi import Connection
@@ -47,14 +48,16 @@ def connect(url: str | None = None, *, autocommit: bool = True) -> Connection:
         from wattdb.discovery import find_url
 
         url = find_url(None, None)
-    address, token = split_url(url)
+    endpoint = parse_url(url)
+    options = {
+        DatabaseOptions.AUTHORIZATION_HEADER.value: f"Bearer {endpoint.token}",
+        DatabaseOptions.WITH_MAX_MSG_SIZE.value: str(_MESSAGE_BYTES_MAX),
+    }
+    if endpoint.ca:
+        options[DatabaseOptions.TLS_ROOT_CERTS.value] = endpoint.ca
+        options[DatabaseOptions.TLS_OVERRIDE_HOSTNAME.value] = MASTER_NAME
     connection: Connection = dbapi.connect(
-        f"grpc://{address}",
-        db_kwargs={
-            DatabaseOptions.AUTHORIZATION_HEADER.value: f"Bearer {token}",
-            DatabaseOptions.WITH_MAX_MSG_SIZE.value: str(_MESSAGE_BYTES_MAX),
-        },
-        autocommit=autocommit,
+        f"{endpoint.scheme}://{endpoint.address}", db_kwargs=options, autocommit=autocommit
     )
     try:
         # The driver would keep quiet about a wrong address or token until the first statement.
@@ -78,7 +81,9 @@ def plain_errors() -> Iterator[None]:
         if found is None:
             raise
         message, status = found.groups()
-        if status == "Unavailable" and message.startswith(_TRANSPORT_FAILURES):
+        if status == "Unavailable" and "authentication handshake failed" in message:
+            message = "the master has no certificate that this URL trusts; see `wattdb url`"
+        elif status == "Unavailable" and message.startswith(_TRANSPORT_FAILURES):
             message = "the master cannot be reached; `wattdb up` starts a local cluster"
         elif message == "context canceled":
             message = "the statement was cancelled"

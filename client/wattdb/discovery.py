@@ -22,4 +22,4 @@ def url_in(directory: Path) -> str:
     master = find_master(directory / "master") or find_master(directory)
     if master is None:
         raise UnavailableError(f"no cluster is running in {directory}: `wattdb up` starts one")
-    return make_url(master.host, master.port, master.client_token)
+    return make_url(master.host, master.port, master.client_token, master.ca)

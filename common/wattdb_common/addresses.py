@@ -1,9 +1,14 @@
 """Hosts and ports."""
 
 import errno
+import ipaddress
 import socket
 
 from wattdb_common.errors import InvalidError
+
+# The names in certificates.
+MASTER_NAME = "wattdb-master"
+NODE_NAME = "wattdb-node"
 
 
 def join_address(host: str, port: int) -> str:
@@ -15,6 +20,13 @@ def split_address(address: str) -> tuple[str, int]:
     if not host or not port.isdecimal():
         raise InvalidError(f"{address!r} is not an address, such as 127.0.0.1:7440")
     return host.strip("[]"), int(port)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def address_family(host: str) -> socket.AddressFamily:

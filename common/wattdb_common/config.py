@@ -9,9 +9,12 @@ from datetime import time
 from pathlib import Path
 from typing import Any, Literal, get_args
 
+from wattdb_common.addresses import is_loopback, split_address
+from wattdb_common.devices import AnyMeter, AnySwitch, Plug
 from wattdb_common.machine import usable_cores, usable_memory_bytes
 
 Role = Literal["storage", "processing"]
+Sleep = Literal["freeze", "suspend", "halt", "never"]
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 
 LOOPBACK = "127.0.0.1"
@@ -51,6 +54,18 @@ class EnergyConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BoardConfig:
+    """The devices around one node. They are the master's to name: it runs their commands."""
+
+    switch: AnySwitch | None = None
+    meter: Plug | None = None
+    halt_wait_s: float = field(default=30, metadata={"gt": 0, "le": 300})
+    """How long a halting board must have been off the network before its power is cut."""
+    halted_below_w: float | None = field(default=None, metadata={"gt": 0})
+    """The meter must also have fallen below this."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class MasterConfig:
     data_dir: Path
     token: str = field(repr=False, metadata=_SECRET)
@@ -68,9 +83,27 @@ class MasterConfig:
     )
     copies: int | None = field(default=None, metadata={"ge": 1})
     """The default for new tables. None keeps a copy on every storage node that has room."""
+    spare_bytes: int = field(default=1_000_000_000, metadata={"ge": 0})
+    """How much the master's disk holds as a second copy, before a second storage node is woken."""
+    rebuild_after_s: float = field(default=600, metadata={"ge": 0})
+    """How long a storage node may be down before its copies are rebuilt elsewhere."""
     profile: str = "host"
     """The power profile of the master, the switch and every node that names none."""
     energy: EnergyConfig = EnergyConfig()
+    tls: bool | None = None
+    """None encrypts unless `host` is loopback."""
+    tls_names: tuple[str, ...] = ()
+    """Further host names and addresses for the master's certificate."""
+    authority_file: Path | None = None
+    ca_file: Path | None = None
+    """Where the master puts the certificate that nodes must trust."""
+    meter: AnyMeter | None = None
+    cluster_meter: AnyMeter | None = None
+    boards: dict[str, BoardConfig] = field(default_factory=dict)
+
+    @property
+    def encrypted(self) -> bool:
+        return not is_loopback(self.host) if self.tls is None else self.tls
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,3 +131,19 @@ class NodeConfig:
     """None asks the network interface."""
     spinning_disk: bool | None = None
     """None asks the disk that holds `data_dir`."""
+    tls: bool | None = None
+    """None encrypts unless both `host` and `master` are loopback."""
+    ca_file: Path | None = None
+    sleep: Sleep = "freeze"
+    """`freeze` imitates a board. Only `sleep_command` can stop a real one."""
+    sleep_command: tuple[str, ...] = ()
+    mac: str | None = field(
+        default=None, metadata={"pattern": r"^[0-9A-Fa-f]{2}([:-][0-9A-Fa-f]{2}){5}$"}
+    )
+    """None asks the interface that faces the master."""
+    meter: AnyMeter | None = None
+
+    @property
+    def encrypted(self) -> bool:
+        local = is_loopback(self.host) and is_loopback(split_address(self.master)[0])
+        return not local if self.tls is None else self.tls

@@ -1,7 +1,7 @@
 """The note by which commands on the master's machine find it."""
 
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from wattdb_common.directories import read_record, try_lock, write_record
@@ -16,6 +16,8 @@ class RunningMaster:
     host: str
     port: int
     client_token: str
+    ca: str = field(default="", kw_only=True)
+    """The certificate to trust, if the master uses TLS."""
 
     def announce(self, data_dir: Path) -> None:
         write_record(data_dir / _FILE, _FORMAT, asdict(self))

@@ -2,6 +2,9 @@
 
 import hashlib
 
+DISCARD_PORT = 9
+"""The customary one. A real card takes the packet on any port."""
+
 
 def magic_packet(mac: bytes) -> bytes:
     return b"\xff" * 6 + mac * 16

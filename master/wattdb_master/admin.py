@@ -8,14 +8,19 @@ from inspect import signature
 from pathlib import Path
 from typing import Any, get_args
 
-from wattdb_common.errors import InvalidError, UnsupportedError
+from wattdb_common.config import MasterConfig
+from wattdb_common.errors import ForbiddenError, InvalidError, UnsupportedError
+from wattdb_master.cluster import examination
 from wattdb_master.cluster.cluster import Cluster
+from wattdb_master.connections.tokens import Role, Tokens
 from wattdb_master.energy.messages import Pin
+
+_FOR_EVERYONE = {"nodes"}
 
 
 def admin_actions(
-    cluster: Cluster, local_directory: Path | None
-) -> dict[str, Callable[[bytes], bytes]]:
+    config: MasterConfig, cluster: Cluster, tokens: Tokens, local_directory: Path | None
+) -> dict[str, Callable[[bytes, Role], bytes]]:
     """Flight actions by name. `local_directory` is where `wattdb up` keeps this cluster."""
 
     def pin(name: str, pin: Pin, wait: bool) -> None:
@@ -37,19 +42,32 @@ def admin_actions(
             raise UnsupportedError("`wattdb up` did not start this cluster: stop its services")
         return local_directory
 
+    def examine(name: str) -> dict[str, Any]:
+        if name == "master":
+            return examination.examine_master(config)
+        return examination.examine_node(cluster.member(name))
+
     calls: dict[str, Callable[..., Any]] = {
         "nodes": cluster.node_rows,
         "pin": pin,
+        "forgive": cluster.forgive,
         "remove": cluster.remove,
         "configure": configure,
         "directory": directory,
+        "examine": examine,
+        "burn": lambda name, seconds: examination.burn(cluster.member(name), seconds),
+        "tokens": lambda: [asdict(token) for token in tokens.all()],
+        "create_token": tokens.create,
+        "revoke_token": tokens.revoke,
     }
-    return {f"wattdb.{name}": partial(_call, function) for name, function in calls.items()}
+    return {f"wattdb.{name}": partial(_call, name, call) for name, call in calls.items()}
 
 
-def _call(function: Callable[..., Any], body: bytes) -> bytes:
+def _call(name: str, function: Callable[..., Any], body: bytes, role: Role) -> bytes:
+    if role != "admin" and name not in _FOR_EVERYONE:
+        raise ForbiddenError(f"that needs an admin token, and this one is {role}")
     try:
         arguments = signature(function).bind(**json.loads(body))
-    except (TypeError, ValueError) as error:
+    except (RecursionError, TypeError, ValueError) as error:
         raise InvalidError(f"a malformed administrative call: {error}") from None
     return json.dumps(function(**arguments.arguments), default=str).encode()

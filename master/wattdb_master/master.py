@@ -13,6 +13,7 @@ from wattdb_common.running_master import RunningMaster, withdraw_announcement
 from wattdb_master.admin import admin_actions
 from wattdb_master.cluster.cluster import Cluster
 from wattdb_master.connections.server import Server
+from wattdb_master.connections.tokens import Tokens
 from wattdb_master.database import Database
 
 _REGISTER_S = 120
@@ -32,11 +33,13 @@ def running_master(
             if not cluster.wait_for_nodes(expected_nodes, _REGISTER_S):
                 raise UnavailableError(f"not every node joined within {_REGISTER_S} s")
             cluster.wait_for_wakes(_CATCH_UP_S)
-            actions = admin_actions(cluster, local_directory)
-            server = Server(database, config.host, config.port, config.client_token, actions)
+            tokens = Tokens(config)
+            actions = admin_actions(config, cluster, tokens, local_directory)
+            server = Server(database, config.host, config.port, tokens, actions, cluster.tls())
             with closing(server):
                 host = LOOPBACK if config.host in ("0.0.0.0", "::") else config.host
-                master = RunningMaster(os.getpid(), host, server.port, config.client_token)
+                ca = cluster.certificates.ca if cluster.certificates else ""
+                master = RunningMaster(os.getpid(), host, server.port, config.client_token, ca=ca)
                 master.announce(config.data_dir)
                 try:
                     yield master

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -12,8 +11,8 @@ import psutil
 import pytest
 
 from tests.cluster.processes import eventually, is_frozen, is_gone
+from tests.cluster.rig import NEEDS, NODE, QUERY, TOKEN, refusal_of
 from wattdb_common.cancellation import Cancellation
-from wattdb_common.config import EnergyConfig, MasterConfig, NodeConfig
 from wattdb_common.errors import (
     CancelledError,
     ConflictError,
@@ -21,17 +20,10 @@ from wattdb_common.errors import (
     UnavailableError,
     UnsupportedError,
 )
-from wattdb_common.launch import EXIT_REFUSED, environment_with, module_command
 from wattdb_common.proto import control_pb2, control_pb2_grpc
 from wattdb_common.rpc import open_channel, watt_errors
-from wattdb_master.cluster.cluster import Cluster
 from wattdb_master.cluster.grants import RefusedError
-from wattdb_master.energy.messages import Demand
 
-TOKEN = "0123456789abcdef"
-NODE = "storage-1"
-NEEDS = frozenset([frozenset([NODE])])
-QUERY = Demand(NEEDS, work_s=0.01)
 QUICK_POWER_OFF = """
 idle_w = 2
 peak_w = 5
@@ -41,79 +33,6 @@ suspend_s = 0.3
 switch_w = 0
 powers_off = true
 """
-
-
-class Rig:
-    def __init__(self, directory):
-        self.directory = directory
-        self.cards = []
-        (directory / "master").mkdir()
-        self.config = MasterConfig(
-            data_dir=directory / "master",
-            token=TOKEN,
-            client_token=TOKEN,
-            control_port=0,
-            energy=EnergyConfig(policy="static", wakes_per_hour=1000),
-        )
-        self.start_master()
-
-    def start_master(self):
-        self.cluster = Cluster(self.config)
-        self.config = replace(self.config, control_port=self.cluster.control_port)
-        self.cluster.start()
-
-    def start_node(self, name=NODE, folder=None, **settings):
-        data_dir = self.directory / (folder or name)
-        config = NodeConfig(
-            name=name,
-            role="storage",
-            master=f"127.0.0.1:{self.config.control_port}",
-            token=TOKEN,
-            data_dir=data_dir,
-            swap_dir=data_dir / "swap",
-            threads=1,
-        )
-        card = subprocess.Popen(
-            module_command("wattdb_common.node.card"),
-            env=environment_with(replace(config, **settings), True),
-            stdin=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        self.cards.append(card)
-        return card
-
-    def add_node(self, name=NODE, **settings):
-        card = self.start_node(name, **settings)
-        self.reach("awake", name)
-        return card
-
-    def row(self, name=NODE):
-        return next((row for row in self.cluster.node_rows() if row["name"] == name), {})
-
-    def reach(self, state, name=NODE):
-        eventually(lambda: self.row(name).get("state") == state)
-
-    def states(self):
-        return self.cluster.power_events_table()["to_state"].to_pylist()
-
-    def close(self):
-        for card in self.cards:
-            card.terminate()
-            card.wait()
-        self.cluster.close()
-
-
-@pytest.fixture
-def rig(tmp_path):
-    rig = Rig(tmp_path)
-    yield rig
-    rig.close()
-
-
-def refusal_of(card):
-    assert card.wait(60) == EXIT_REFUSED
-    return card.stderr.read().splitlines()[-1]
 
 
 def test_a_suspended_node_is_frozen_and_a_query_wakes_it(rig):

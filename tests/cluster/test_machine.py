@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from wattdb_common.node.hardware import is_on_spinning_disk
+from wattdb_common.node.hardware import medium_of
 from wattdb_common.profiles import load_profile
 from wattdb_master.cluster import accounts
 from wattdb_master.energy.messages import State
@@ -39,20 +39,21 @@ def test_a_paced_process_advances_but_not_beyond_its_pace():
 
 
 @pytest.mark.parametrize(
-    ("disk", "rotational", "spinning"), [("sda", 1, True), ("sda", 0, False), ("vda", 1, False)]
+    ("disk", "rotational", "medium"),
+    [("sda", 1, "spinning"), ("sda", 0, ""), ("vda", 1, ""), ("mmcblk0", 0, "memory card")],
 )
-def test_a_partition_of_a_spinning_disk_is_recognised(tmp_path, disk, rotational, spinning):
+def test_a_partition_of_a_spinning_disk_is_recognised(tmp_path, disk, rotational, medium):
     partition = tmp_path / "devices" / disk / f"{disk}1"
     partition.mkdir(parents=True)
     (partition / "partition").write_text("1\n")
     (partition.parent / "queue").mkdir()
     (partition.parent / "queue/rotational").write_text(f"{rotational}\n")
-    assert not is_on_spinning_disk(tmp_path, sys_root=tmp_path)
+    assert medium_of(tmp_path, sys_root=tmp_path) in ("", "memory")
 
     device = tmp_path.stat().st_dev
     (tmp_path / "dev/block").mkdir(parents=True)
     (tmp_path / f"dev/block/{os.major(device)}:{os.minor(device)}").symlink_to(partition)
-    assert is_on_spinning_disk(tmp_path, sys_root=tmp_path) == spinning
+    assert medium_of(tmp_path, sys_root=tmp_path) == medium
 
 
 def test_joules_follow_state_and_work(monkeypatch):
@@ -63,7 +64,7 @@ def test_joules_follow_state_and_work(monkeypatch):
             return self.now
 
     monkeypatch.setattr(accounts, "time", clock := Clock())
-    account = accounts.ModelledAccount(load_profile("atom"), cores=0.5, state=State.AWAKE)
+    account = accounts.Account(load_profile("atom"), cores=0.5, state=State.AWAKE)
     clock.now += 10
     account.add_work(cpu_s=2.5, cpu=0.5)
     assert (account.watts, account.joules) == (24, 10 * 24)

@@ -20,8 +20,10 @@ COMMANDS = {
     "load": ("wattdb.cli.load", "Load CSV, JSON or Parquet files into a table."),
     "status": ("wattdb.cli.status", "Show each node's state, load and power."),
     "node": ("wattdb.cli.node", "Wake, suspend or remove a node."),
+    "token": ("wattdb.cli.token", "Create, list or revoke clients' tokens."),
     "bench": ("wattdb_bench.cli", "Benchmark speed and energy, with queries derived from TPC-H."),
     "simulate": ("wattdb_bench.simulator.command", "Try a policy on a load, without a cluster."),
+    "doctor": ("wattdb.cli.doctor", "Check a cluster's machines, or measure a node's profile."),
     "serve": ("wattdb.cli.serve", "Run a master, a storage node or a processing node."),
 }
 

@@ -34,8 +34,10 @@ def suspend(name: Name, url: Url = None, directory: Directory = None) -> None:
 
 @app.command()
 def auto(name: Name, url: Url = None, directory: Directory = None) -> None:
-    """Hand a pinned node back to the policy."""
-    Admin(find_url(url, directory)).pin(name, "auto")
+    """Hand a node back to the policy, if it is pinned or once failed to wake."""
+    admin = Admin(find_url(url, directory))
+    admin.forgive(name)
+    admin.pin(name, "auto")
     print(f"{name} now follows the policy.")
 
 

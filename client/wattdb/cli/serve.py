@@ -19,6 +19,9 @@ def serve(
     role: Annotated[Literal["master", "storage", "processing"], typer.Argument()],
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A TOML file.")] = None,
     directory: Directory = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="A node's, in place of the file's.")
+    ] = None,
 ) -> None:
     """Run one process of a cluster in the foreground.
 
@@ -28,9 +31,10 @@ def serve(
     if role == "master":
         module = "wattdb_master"
         environment = environment_with(read_master_config(config, where), None, [])
+    elif (node := read_node_config(config, role, where, name)).sleep == "freeze":
+        module, environment = "wattdb_common.node.card", environment_with(node, False)
     else:
-        module = "wattdb_common.node.card"
-        environment = environment_with(read_node_config(config, role, where), False)
+        module, environment = f"wattdb_{role}", environment_with(node, None)
     # The new process holds none of the libraries that this one needed to check the file.
     command = module_command(module)
     os.execve(command[0], command, environment)

@@ -43,6 +43,8 @@ class Options:
     processing: int = 1
     port: int | None = None
     copies: int | None = None
+    spare_bytes: int = MasterConfig.spare_bytes
+    rebuild_after_s: float = MasterConfig.rebuild_after_s
     threads: int | None = None
     node_memory_bytes: int | None = None
     profile: str = "host"
@@ -146,6 +148,8 @@ class Layout:
             web_port=self._web_port,
             memory_bytes=self._memory_bytes(),
             copies=options.copies,
+            spare_bytes=options.spare_bytes,
+            rebuild_after_s=options.rebuild_after_s,
             profile=options.profile,
             energy=replace(
                 energy,

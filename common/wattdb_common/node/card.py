@@ -124,6 +124,7 @@ class Card:
                         pacer.step()
         finally:
             self._power_off()
+            self._note_state("down")
 
     def _running_pacer(self) -> Pacer | None:
         return self._node.pacer if self._node and not self._node.frozen else None
@@ -140,6 +141,7 @@ class Card:
         lines = node.read_messages()
         if lines is None:
             status = self._power_off()
+            self._note_state("down")
             if status == EXIT_REFUSED:
                 return status
             if self._boot_s is None:
@@ -150,16 +152,26 @@ class Card:
             match message["event"]:
                 case "started":
                     self._boot_s = time.monotonic() - node.started_at
+                    self._note_state("joining")
                 case "profile":
                     self._wake_s, self._powers_off = message["wake_s"], message["powers_off"]
+                    self._note_state("awake")
                     if self._config.pace_cores and not node.pacer:
                         with contextlib.suppress(ProcessLookupError):
                             node.pacer = Pacer(node.process.pid, self._config.pace_cores)
-                case "suspend" if self._powers_off:
-                    self._power_off()
                 case "suspend":
-                    node.freeze()
+                    self._note_state("asleep")
+                    if self._powers_off:
+                        self._power_off()
+                    else:
+                        node.freeze()
         return None
+
+    def _note_state(self, state: str) -> None:
+        """For a container's health check, which must not wake the node, nor cost as much."""
+        if self._boot_s is not None:
+            with contextlib.suppress(OSError):
+                (self._config.data_dir / "state").write_text(state + "\n")
 
     def _hear_network(self) -> None:
         packet = self._listener.recv(2048)

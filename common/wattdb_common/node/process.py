@@ -1,4 +1,4 @@
-"""The life of a node's process, which its network card starts."""
+"""The life of a node's process, on a board of its own or behind an imitated network card."""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -11,11 +11,12 @@ from wattdb_common.directories import make_private_directory, own_directory
 from wattdb_common.errors import WattError
 from wattdb_common.launch import launch_arguments
 from wattdb_common.node.agent import Agent
+from wattdb_common.node.board import Board
 from wattdb_common.node.card_link import CardLink
 from wattdb_common.node.identity import Identity
 from wattdb_common.process import stop_main_thread
 from wattdb_common.proto import control_pb2_grpc
-from wattdb_common.rpc import listen, make_server
+from wattdb_common.rpc import listen, make_server, trust
 
 
 class Engine(Protocol):
@@ -30,8 +31,9 @@ class Engine(Protocol):
 
 def serve_node(make_engine: Callable[[NodeConfig], Engine]) -> None:
     config, card_descriptor = launch_arguments()
-    card = CardLink(card_descriptor, on_card_gone=stop_main_thread)
+    card = Board(config) if card_descriptor is None else CardLink(card_descriptor, stop_main_thread)
     try:
+        trust(_read_ca(config))
         with own_directory(config.data_dir, "node"):
             make_private_directory(config.swap_dir)
             identity = Identity(config)
@@ -41,14 +43,21 @@ def serve_node(make_engine: Callable[[NodeConfig], Engine]) -> None:
         raise type(error)(f"{config.name} cannot run: {error}") from None
 
 
-def _serve(config: NodeConfig, engine: Engine, agent: Agent, card: CardLink) -> None:
+def _read_ca(config: NodeConfig) -> str | None:
+    if not config.encrypted:
+        return None
+    assert config.ca_file is not None
+    return config.ca_file.read_text(encoding="utf-8-sig")
+
+
+def _serve(config: NodeConfig, engine: Engine, agent: Agent, card: CardLink | Board) -> None:
+    card.report_started()
     server = make_server(config.token)
-    port = listen(server, config.host, config.port)
+    port = listen(server, config.host, config.port, agent.credentials())
     engine.add_to(server)
     control_pb2_grpc.add_AgentServicer_to_server(agent, server)
     server.start()
     try:
-        card.report_started()
         agent.run(port)
     finally:
         server.stop(grace=None)

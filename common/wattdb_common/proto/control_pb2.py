@@ -24,29 +24,43 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!wattdb_common/proto/control.proto\x12\x0ewattdb.control\"t\n\x0bNodeMessage\x12\x34\n\x0cregistration\x18\x01 \x01(\x0b\x32\x1c.wattdb.control.RegistrationH\x00\x12$\n\x04load\x18\x02 \x01(\x0b\x32\x14.wattdb.control.LoadH\x00\x42\t\n\x07\x63ontent\"\xf6\x02\n\x0cRegistration\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x12\n\ncluster_id\x18\x03 \x01(\t\x12\x0f\n\x07\x64isk_id\x18\x04 \x01(\t\x12\x16\n\x0e\x64uckdb_version\x18\x05 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x06 \x01(\t\x12\x14\n\x0cwake_address\x18\x07 \x01(\t\x12\x0b\n\x03mac\x18\x08 \x01(\x0c\x12(\n\x07profile\x18\t \x01(\x0b\x32\x17.wattdb.control.Profile\x12\x0f\n\x07threads\x18\n \x01(\r\x12\r\n\x05\x63ores\x18\x0b \x01(\x01\x12\x1a\n\x12memory_limit_bytes\x18\x0c \x01(\x04\x12\x12\n\ndisk_bytes\x18\r \x01(\x04\x12\x15\n\rspinning_disk\x18\x0e \x01(\x08\x12\x16\n\tlink_mbit\x18\x0f \x01(\x01H\x00\x88\x01\x01\x12\"\n\x04load\x18\x10 \x01(\x0b\x32\x14.wattdb.control.LoadB\x0c\n\n_link_mbit\"\x92\x01\n\x07Profile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06idle_w\x18\x02 \x01(\x01\x12\x0e\n\x06peak_w\x18\x03 \x01(\x01\x12\x10\n\x08\x61sleep_w\x18\x04 \x01(\x01\x12\x0e\n\x06wake_s\x18\x05 \x01(\x01\x12\x11\n\tsuspend_s\x18\x06 \x01(\x01\x12\x10\n\x08switch_w\x18\x07 \x01(\x01\x12\x12\n\npowers_off\x18\x08 \x01(\x08\"A\n\x07Welcome\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12\x0e\n\x06wake_s\x18\x02 \x01(\x01\x12\x12\n\npowers_off\x18\x03 \x01(\x08\"\xa3\x01\n\x04Load\x12\x0b\n\x03pid\x18\x01 \x01(\r\x12\x0f\n\x07\x62oot_id\x18\x02 \x01(\t\x12\r\n\x05\x63pu_s\x18\x03 \x01(\x01\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\x04\x12\x17\n\x0f\x64isk_free_bytes\x18\x05 \x01(\x04\x12\x1d\n\x10\x62uffer_hit_ratio\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x0b\n\x03\x63pu\x18\x07 \x01(\x01\x42\x13\n\x11_buffer_hit_ratio\"+\n\x0cProbeRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\"-\n\x0eSuspendRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\x32P\n\nMembership\x12\x42\n\x06\x41ttend\x12\x1b.wattdb.control.NodeMessage\x1a\x17.wattdb.control.Welcome(\x01\x30\x01\x32\x85\x01\n\x05\x41gent\x12;\n\x05Probe\x12\x1c.wattdb.control.ProbeRequest\x1a\x14.wattdb.control.Load\x12?\n\x07Suspend\x12\x1e.wattdb.control.SuspendRequest\x1a\x14.wattdb.control.Loadb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!wattdb_common/proto/control.proto\x12\x0ewattdb.control\"\x10\n\x0e\x43\x65rtifyRequest\"\x1a\n\x0b\x43\x65rtificate\x12\x0b\n\x03pem\x18\x01 \x01(\x0c\"\x10\n\x0e\x45xamineRequest\"\xda\x01\n\x0b\x45xamination\x12\x16\n\x0ewattdb_version\x18\x01 \x01(\t\x12\x16\n\x0e\x64uckdb_version\x18\x02 \x01(\t\x12\x13\n\x0bunix_time_s\x18\x03 \x01(\x01\x12\x16\n\tlink_mbit\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\"\n\x04\x64\x61ta\x18\x05 \x01(\x0b\x32\x14.wattdb.control.Disk\x12\"\n\x04swap\x18\x06 \x01(\x0b\x32\x14.wattdb.control.Disk\x12\x18\n\x10swap_quota_bytes\x18\x07 \x01(\x04\x42\x0c\n\n_link_mbit\"M\n\x04\x44isk\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x13\n\x0btotal_bytes\x18\x02 \x01(\x04\x12\x12\n\nfree_bytes\x18\x03 \x01(\x04\x12\x0e\n\x06medium\x18\x04 \x01(\t\"\x1e\n\x0b\x42urnRequest\x12\x0f\n\x07seconds\x18\x01 \x01(\x01\"t\n\x0bNodeMessage\x12\x34\n\x0cregistration\x18\x01 \x01(\x0b\x32\x1c.wattdb.control.RegistrationH\x00\x12$\n\x04load\x18\x02 \x01(\x0b\x32\x14.wattdb.control.LoadH\x00\x42\t\n\x07\x63ontent\"\x85\x03\n\x0cRegistration\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04role\x18\x02 \x01(\t\x12\x12\n\ncluster_id\x18\x03 \x01(\t\x12\x0f\n\x07\x64isk_id\x18\x04 \x01(\t\x12\x16\n\x0e\x64uckdb_version\x18\x05 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x06 \x01(\t\x12\x14\n\x0cwake_address\x18\x07 \x01(\t\x12\x0b\n\x03mac\x18\x08 \x01(\x0c\x12(\n\x07profile\x18\t \x01(\x0b\x32\x17.wattdb.control.Profile\x12\x0f\n\x07threads\x18\n \x01(\r\x12\r\n\x05\x63ores\x18\x0b \x01(\x01\x12\x1a\n\x12memory_limit_bytes\x18\x0c \x01(\x04\x12\x12\n\ndisk_bytes\x18\r \x01(\x04\x12\x15\n\rspinning_disk\x18\x0e \x01(\x08\x12\x16\n\tlink_mbit\x18\x0f \x01(\x01H\x00\x88\x01\x01\x12\"\n\x04load\x18\x10 \x01(\x0b\x32\x14.wattdb.control.Load\x12\r\n\x05sleep\x18\x11 \x01(\tB\x0c\n\n_link_mbit\"\x92\x01\n\x07Profile\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06idle_w\x18\x02 \x01(\x01\x12\x0e\n\x06peak_w\x18\x03 \x01(\x01\x12\x10\n\x08\x61sleep_w\x18\x04 \x01(\x01\x12\x0e\n\x06wake_s\x18\x05 \x01(\x01\x12\x11\n\tsuspend_s\x18\x06 \x01(\x01\x12\x10\n\x08switch_w\x18\x07 \x01(\x01\x12\x12\n\npowers_off\x18\x08 \x01(\x08\"A\n\x07Welcome\x12\x12\n\ncluster_id\x18\x01 \x01(\t\x12\x0e\n\x06wake_s\x18\x02 \x01(\x01\x12\x12\n\npowers_off\x18\x03 \x01(\x08\"\xd0\x01\n\x04Load\x12\x0b\n\x03pid\x18\x01 \x01(\r\x12\x0f\n\x07\x62oot_id\x18\x02 \x01(\t\x12\r\n\x05\x63pu_s\x18\x03 \x01(\x01\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\x04\x12\x17\n\x0f\x64isk_free_bytes\x18\x05 \x01(\x04\x12\x1d\n\x10\x62uffer_hit_ratio\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12\x0b\n\x03\x63pu\x18\x07 \x01(\x01\x12+\n\x06sample\x18\x08 \x01(\x0b\x32\x1b.wattdb.control.MeterSampleB\x13\n\x11_buffer_hit_ratio\"W\n\x0bMeterSample\x12\r\n\x05meter\x18\x01 \x01(\t\x12\x0b\n\x03run\x18\x02 \x01(\t\x12\r\n\x05watts\x18\x03 \x01(\x01\x12\x0e\n\x06joules\x18\x04 \x01(\x01\x12\r\n\x05\x65rror\x18\x05 \x01(\t\"+\n\x0cProbeRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\"-\n\x0eSuspendRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x65poch\x18\x02 \x01(\x04\x32\x98\x01\n\nMembership\x12\x42\n\x06\x41ttend\x12\x1b.wattdb.control.NodeMessage\x1a\x17.wattdb.control.Welcome(\x01\x30\x01\x12\x46\n\x07\x43\x65rtify\x12\x1e.wattdb.control.CertifyRequest\x1a\x1b.wattdb.control.Certificate2\x88\x02\n\x05\x41gent\x12;\n\x05Probe\x12\x1c.wattdb.control.ProbeRequest\x1a\x14.wattdb.control.Load\x12?\n\x07Suspend\x12\x1e.wattdb.control.SuspendRequest\x1a\x14.wattdb.control.Load\x12\x46\n\x07\x45xamine\x12\x1e.wattdb.control.ExamineRequest\x1a\x1b.wattdb.control.Examination\x12\x39\n\x04\x42urn\x12\x1b.wattdb.control.BurnRequest\x1a\x14.wattdb.control.Loadb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'wattdb_common.proto.control_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_NODEMESSAGE']._serialized_start=53
-  _globals['_NODEMESSAGE']._serialized_end=169
-  _globals['_REGISTRATION']._serialized_start=172
-  _globals['_REGISTRATION']._serialized_end=546
-  _globals['_PROFILE']._serialized_start=549
-  _globals['_PROFILE']._serialized_end=695
-  _globals['_WELCOME']._serialized_start=697
-  _globals['_WELCOME']._serialized_end=762
-  _globals['_LOAD']._serialized_start=765
-  _globals['_LOAD']._serialized_end=928
-  _globals['_PROBEREQUEST']._serialized_start=930
-  _globals['_PROBEREQUEST']._serialized_end=973
-  _globals['_SUSPENDREQUEST']._serialized_start=975
-  _globals['_SUSPENDREQUEST']._serialized_end=1020
-  _globals['_MEMBERSHIP']._serialized_start=1022
-  _globals['_MEMBERSHIP']._serialized_end=1102
-  _globals['_AGENT']._serialized_start=1105
-  _globals['_AGENT']._serialized_end=1238
+  _globals['_CERTIFYREQUEST']._serialized_start=53
+  _globals['_CERTIFYREQUEST']._serialized_end=69
+  _globals['_CERTIFICATE']._serialized_start=71
+  _globals['_CERTIFICATE']._serialized_end=97
+  _globals['_EXAMINEREQUEST']._serialized_start=99
+  _globals['_EXAMINEREQUEST']._serialized_end=115
+  _globals['_EXAMINATION']._serialized_start=118
+  _globals['_EXAMINATION']._serialized_end=336
+  _globals['_DISK']._serialized_start=338
+  _globals['_DISK']._serialized_end=415
+  _globals['_BURNREQUEST']._serialized_start=417
+  _globals['_BURNREQUEST']._serialized_end=447
+  _globals['_NODEMESSAGE']._serialized_start=449
+  _globals['_NODEMESSAGE']._serialized_end=565
+  _globals['_REGISTRATION']._serialized_start=568
+  _globals['_REGISTRATION']._serialized_end=957
+  _globals['_PROFILE']._serialized_start=960
+  _globals['_PROFILE']._serialized_end=1106
+  _globals['_WELCOME']._serialized_start=1108
+  _globals['_WELCOME']._serialized_end=1173
+  _globals['_LOAD']._serialized_start=1176
+  _globals['_LOAD']._serialized_end=1384
+  _globals['_METERSAMPLE']._serialized_start=1386
+  _globals['_METERSAMPLE']._serialized_end=1473
+  _globals['_PROBEREQUEST']._serialized_start=1475
+  _globals['_PROBEREQUEST']._serialized_end=1518
+  _globals['_SUSPENDREQUEST']._serialized_start=1520
+  _globals['_SUSPENDREQUEST']._serialized_end=1565
+  _globals['_MEMBERSHIP']._serialized_start=1568
+  _globals['_MEMBERSHIP']._serialized_end=1720
+  _globals['_AGENT']._serialized_start=1723
+  _globals['_AGENT']._serialized_end=1987
 # @@protoc_insertion_point(module_scope)

@@ -40,6 +40,11 @@ class MembershipStub:
                 request_serializer=wattdb__common_dot_proto_dot_control__pb2.NodeMessage.SerializeToString,
                 response_deserializer=wattdb__common_dot_proto_dot_control__pb2.Welcome.FromString,
                 _registered_method=True)
+        self.Certify = channel.unary_unary(
+                '/wattdb.control.Membership/Certify',
+                request_serializer=wattdb__common_dot_proto_dot_control__pb2.CertifyRequest.SerializeToString,
+                response_deserializer=wattdb__common_dot_proto_dot_control__pb2.Certificate.FromString,
+                _registered_method=True)
 
 
 class MembershipServicer:
@@ -54,6 +59,13 @@ class MembershipServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Certify(self, request, context):
+        """A key and certificate for the node's server, which it keeps in memory only.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MembershipServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -61,6 +73,11 @@ def add_MembershipServicer_to_server(servicer, server):
                     servicer.Attend,
                     request_deserializer=wattdb__common_dot_proto_dot_control__pb2.NodeMessage.FromString,
                     response_serializer=wattdb__common_dot_proto_dot_control__pb2.Welcome.SerializeToString,
+            ),
+            'Certify': grpc.unary_unary_rpc_method_handler(
+                    servicer.Certify,
+                    request_deserializer=wattdb__common_dot_proto_dot_control__pb2.CertifyRequest.FromString,
+                    response_serializer=wattdb__common_dot_proto_dot_control__pb2.Certificate.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -101,6 +118,33 @@ class Membership:
             metadata,
             _registered_method=True)
 
+    @staticmethod
+    def Certify(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wattdb.control.Membership/Certify',
+            wattdb__common_dot_proto_dot_control__pb2.CertifyRequest.SerializeToString,
+            wattdb__common_dot_proto_dot_control__pb2.Certificate.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
 
 class AgentStub:
     """Served by every node.
@@ -122,6 +166,16 @@ class AgentStub:
                 request_serializer=wattdb__common_dot_proto_dot_control__pb2.SuspendRequest.SerializeToString,
                 response_deserializer=wattdb__common_dot_proto_dot_control__pb2.Load.FromString,
                 _registered_method=True)
+        self.Examine = channel.unary_unary(
+                '/wattdb.control.Agent/Examine',
+                request_serializer=wattdb__common_dot_proto_dot_control__pb2.ExamineRequest.SerializeToString,
+                response_deserializer=wattdb__common_dot_proto_dot_control__pb2.Examination.FromString,
+                _registered_method=True)
+        self.Burn = channel.unary_unary(
+                '/wattdb.control.Agent/Burn',
+                request_serializer=wattdb__common_dot_proto_dot_control__pb2.BurnRequest.SerializeToString,
+                response_deserializer=wattdb__common_dot_proto_dot_control__pb2.Load.FromString,
+                _registered_method=True)
 
 
 class AgentServicer:
@@ -141,6 +195,20 @@ class AgentServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Examine(self, request, context):
+        """For `wattdb doctor`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Burn(self, request, context):
+        """Keeps every thread busy, so that a meter can see the node's peak.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AgentServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -152,6 +220,16 @@ def add_AgentServicer_to_server(servicer, server):
             'Suspend': grpc.unary_unary_rpc_method_handler(
                     servicer.Suspend,
                     request_deserializer=wattdb__common_dot_proto_dot_control__pb2.SuspendRequest.FromString,
+                    response_serializer=wattdb__common_dot_proto_dot_control__pb2.Load.SerializeToString,
+            ),
+            'Examine': grpc.unary_unary_rpc_method_handler(
+                    servicer.Examine,
+                    request_deserializer=wattdb__common_dot_proto_dot_control__pb2.ExamineRequest.FromString,
+                    response_serializer=wattdb__common_dot_proto_dot_control__pb2.Examination.SerializeToString,
+            ),
+            'Burn': grpc.unary_unary_rpc_method_handler(
+                    servicer.Burn,
+                    request_deserializer=wattdb__common_dot_proto_dot_control__pb2.BurnRequest.FromString,
                     response_serializer=wattdb__common_dot_proto_dot_control__pb2.Load.SerializeToString,
             ),
     }
@@ -209,6 +287,60 @@ class Agent:
             target,
             '/wattdb.control.Agent/Suspend',
             wattdb__common_dot_proto_dot_control__pb2.SuspendRequest.SerializeToString,
+            wattdb__common_dot_proto_dot_control__pb2.Load.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Examine(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wattdb.control.Agent/Examine',
+            wattdb__common_dot_proto_dot_control__pb2.ExamineRequest.SerializeToString,
+            wattdb__common_dot_proto_dot_control__pb2.Examination.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Burn(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/wattdb.control.Agent/Burn',
+            wattdb__common_dot_proto_dot_control__pb2.BurnRequest.SerializeToString,
             wattdb__common_dot_proto_dot_control__pb2.Load.FromString,
             options,
             channel_credentials,

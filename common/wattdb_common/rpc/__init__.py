@@ -1,7 +1,7 @@
 """gRPC between the processes of one cluster. Every call carries the cluster's token."""
 
 from wattdb_common.rpc.status import from_rpc_error, watt_errors
-from wattdb_common.rpc.transport import MESSAGE_BYTES_MAX, listen, make_server, open_channel
+from wattdb_common.rpc.transport import MESSAGE_BYTES_MAX, listen, make_server, open_channel, trust
 
 __all__ = [
     "MESSAGE_BYTES_MAX",
@@ -9,5 +9,6 @@ __all__ = [
     "listen",
     "make_server",
     "open_channel",
+    "trust",
     "watt_errors",
 ]

@@ -45,6 +45,12 @@ def from_rpc_error(error: grpc.RpcError, peer: str) -> WattError:
     match code:
         case grpc.StatusCode.UNAUTHENTICATED:
             return errors.ForbiddenError(f"{peer} refused the cluster token")
+        case grpc.StatusCode.UNAVAILABLE if "CERTIFICATE_VERIFY_FAILED" in details:
+            return errors.UnavailableError(
+                f"{peer} has a certificate that is another cluster's, or out of date by this clock"
+            )
+        case grpc.StatusCode.UNAVAILABLE if "WRONG_VERSION_NUMBER" in details:
+            return errors.UnavailableError(f"{peer} does not use TLS")
         case grpc.StatusCode.UNAVAILABLE:
             return errors.UnavailableError(f"{peer} cannot be reached")
         case grpc.StatusCode.DEADLINE_EXCEEDED:

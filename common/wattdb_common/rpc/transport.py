@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from wattdb_common.addresses import claim_port, join_address
+from wattdb_common.addresses import NODE_NAME, claim_port, join_address
 from wattdb_common.rpc.interceptors import CheckToken, ReportErrors, ShowToken
+from wattdb_common.rpc.tls import secure_channel
 
 MESSAGE_BYTES_MAX = 256 * 2**20
 
@@ -28,7 +29,7 @@ _SERVER_OPTIONS = [
     ("grpc.http2.max_ping_strikes", 0),
     ("grpc.so_reuseport", 0),
 ]
-_CHANNEL_OPTIONS = [
+_CHANNEL_OPTIONS: list[tuple[str, object]] = [
     *_SHARED_OPTIONS,
     # Left alone, the back-off grows to two minutes while a node sleeps.
     ("grpc.initial_reconnect_backoff_ms", 100),
@@ -37,6 +38,15 @@ _CHANNEL_OPTIONS = [
     ("grpc.enable_retries", 0),
     ("grpc.enable_http_proxy", 0),
 ]
+
+
+_ca: str | None = None
+
+
+def trust(ca: str | None) -> None:
+    """From now on, this process's channels reach only peers whom that authority vouches for."""
+    global _ca
+    _ca = ca
 
 
 def make_server(token: str) -> grpc.Server:
@@ -49,15 +59,20 @@ def make_server(token: str) -> grpc.Server:
     )
 
 
-def listen(server: grpc.Server, host: str, port: int) -> int:
+def listen(
+    server: grpc.Server, host: str, port: int, tls: grpc.ServerCredentials | None = None
+) -> int:
     """Bind `server`, and return the port, which is a free one if `port` is 0."""
-    if port:
-        # gRPC would not say why it cannot bind.
-        claim_port(host, port).close()
-    return int(server.add_insecure_port(join_address(host, port)))
+    # gRPC would not say why it cannot bind.
+    claim_port(host, port).close()
+    address = join_address(host, port)
+    return int(server.add_secure_port(address, tls) if tls else server.add_insecure_port(address))
 
 
-def open_channel(address: str, token: str) -> grpc.Channel:
+def open_channel(address: str, token: str, peer_name: str = NODE_NAME) -> grpc.Channel:
     """A channel that shows `token` on every call. It connects when first used."""
-    channel = grpc.insecure_channel(address, options=_CHANNEL_OPTIONS)
+    if _ca:
+        channel = secure_channel(address, _ca, peer_name, _CHANNEL_OPTIONS)
+    else:
+        channel = grpc.insecure_channel(address, options=_CHANNEL_OPTIONS)
     return grpc.intercept_channel(channel, ShowToken(token))

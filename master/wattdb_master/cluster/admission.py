@@ -1,13 +1,12 @@
 """Whether a node that registers may join, and what is then remembered of it."""
 
-import ipaddress
 from dataclasses import fields
 from typing import cast
 
 import duckdb
 
-from wattdb_common.addresses import split_address
-from wattdb_common.config import Role
+from wattdb_common.addresses import is_loopback, split_address
+from wattdb_common.config import Role, Sleep
 from wattdb_common.errors import AlreadyExistsError, ForbiddenError, UnsupportedError
 from wattdb_common.profiles import Profile
 from wattdb_common.proto.control_pb2 import Registration
@@ -26,7 +25,7 @@ def check_admission(node: Registration, registry: Registry, namesake: Member | N
             f"it has DuckDB {node.duckdb_version} and the master has {duckdb.__version__}: "
             "the minor versions must match"
         )
-    if node.cluster_id not in ("", registry.cluster_id):
+    if node.cluster_id not in ("", registry.cluster_id, *registry.former_ids):
         raise ForbiddenError(
             f"its data belongs to cluster {node.cluster_id}, "
             f"and this master leads cluster {registry.cluster_id}"
@@ -61,15 +60,13 @@ def record_of(node: Registration, namesake: Member | None) -> NodeRecord:
         spinning_disk=node.spinning_disk,
         link_bytes_per_s=_link_bytes_per_s(node),
         pin=namesake.record.pin if namesake else "auto",
+        sleep=cast(Sleep, node.sleep),
+        wake_failed=namesake is not None and (namesake.record.wake_failed or namesake.overslept),
     )
 
 
 def _link_bytes_per_s(node: Registration) -> float:
     if node.HasField("link_mbit"):
         return GIGABIT_BYTES_PER_S * node.link_mbit / 1000
-    host, _ = split_address(node.address)
-    try:
-        on_loopback = ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        on_loopback = host == "localhost"
+    on_loopback = is_loopback(split_address(node.address)[0])
     return _LOOPBACK_BYTES_PER_S if on_loopback else GIGABIT_BYTES_PER_S

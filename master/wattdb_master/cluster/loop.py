@@ -11,6 +11,7 @@ from datetime import datetime
 from functools import partial
 
 from wattdb_common.cancellation import Cancellation
+from wattdb_common.errors import LimitError
 from wattdb_master.cluster.grants import Grant, RefusedError
 from wattdb_master.energy import messages
 from wattdb_master.energy.controls import Controls
@@ -60,7 +61,12 @@ class ControlLoop:
                 self._alarm.notify()
             self._changed.notify_all()
 
-    def request(self, ask: Callable[[int], messages.Event], cancellation: Cancellation) -> Grant:
+    def request(
+        self,
+        ask: Callable[[int], messages.Event],
+        cancellation: Cancellation,
+        queue_max: float = math.inf,
+    ) -> Grant:
         """Send `ask(job)` for a new job, and wait for the governor's answer."""
         job_id, job = next(self._job_ids), _Job()
         try:
@@ -68,6 +74,10 @@ class ControlLoop:
                 if self.closed:
                     raise RefusedError(_STOPPING)
                 cancellation.check()
+                if sum(other.answer is None for other in self._jobs.values()) >= queue_max:
+                    raise LimitError(
+                        f"the limit on queue length is reached: {queue_max} queries wait"
+                    )
                 self._jobs[job_id] = job
                 self.send(ask(job_id))
             if job.answer is None:

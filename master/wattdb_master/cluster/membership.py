@@ -7,14 +7,15 @@ from dataclasses import replace
 
 import grpc
 
-from wattdb_common.errors import InvalidError, NotFoundError, WattError
+from wattdb_common.config import MasterConfig
+from wattdb_common.errors import InvalidError, NotFoundError, UnsupportedError, WattError
 from wattdb_common.profiles import Profile
 from wattdb_common.proto import control_pb2, control_pb2_grpc
 from wattdb_common.rpc import open_channel
 from wattdb_master.cluster.admission import MASTER, check_admission, record_of
 from wattdb_master.cluster.loop import ControlLoop
 from wattdb_master.cluster.members import SERVING, Member, Visit
-from wattdb_master.cluster.registry import Registry
+from wattdb_master.cluster.registry import NodeRecord, Registry
 from wattdb_master.energy.messages import NodeJoined, NodeLoad, NodeLost, NodePinned, Pin, State
 
 log = logging.getLogger(__name__)
@@ -26,14 +27,19 @@ class Membership(control_pb2_grpc.MembershipServicer):
         registry: Registry,
         loop: ControlLoop,
         profile: Profile,
-        token: str,
+        config: MasterConfig,
+        certify: Callable[[], bytes] | None,
         on_change: Callable[[], None],
     ) -> None:
-        self.members = {name: Member(record, profile) for name, record in registry.nodes.items()}
+        self.members = {
+            name: Member(record, profile, config) for name, record in registry.nodes.items()
+        }
+        self.holds_data: Callable[[], bool] = lambda: True
         self._registry = registry
         self._loop = loop
         self._profile = profile
-        self._token = token
+        self._config = config
+        self._certify = certify
         self._on_change = on_change
 
     def find(self, name: str) -> Member:
@@ -56,14 +62,34 @@ class Membership(control_pb2_grpc.MembershipServicer):
                 if member.name not in but:
                     self._introduce(member)
 
+    def recall(self, record: NodeRecord) -> None:
+        """Add a node that only a lost master knew, so that it can be woken."""
+        with self._loop.lock:
+            if record.name not in self.members and record.disk_id not in self._registry.removed:
+                self._registry.put(record)
+                member = self.members[record.name] = Member(record, self._profile, self._config)
+                self._introduce(member)
+
     def pin(self, member: Member, pin: Pin) -> None:
         with self._loop.lock:
             if member.name not in self._registry.nodes:
                 raise NotFoundError(f"{member.name} has been removed")
-            record = replace(member.record, pin=pin)
-            self._registry.put(record)
-            member.update(record)
+            if pin == "asleep" and (reason := member.why_never_asleep):
+                raise UnsupportedError(f"{member.name} is never put to sleep: {reason}")
+            self.store(member, replace(member.record, pin=pin))
             self._loop.send(NodePinned(member.name, pin))
+
+    def forgive(self, member: Member) -> None:
+        with self._loop.lock:
+            if member.record.wake_failed:
+                self.store(member, replace(member.record, wake_failed=False))
+                self._introduce(member)
+
+    def store(self, member: Member, record: NodeRecord) -> None:
+        with self._loop.lock:
+            if member.name in self._registry.nodes:
+                self._registry.put(record)
+            member.update(record)
 
     def remember_free_space(self) -> None:
         with self._loop.lock:
@@ -75,6 +101,11 @@ class Membership(control_pb2_grpc.MembershipServicer):
                 )
             )
 
+    def Certify(self, _request: object, _: object) -> control_pb2.Certificate:
+        if self._certify is None:
+            raise UnsupportedError("the master does not use TLS")
+        return control_pb2.Certificate(pem=self._certify())
+
     def Attend(
         self, messages: Iterator[control_pb2.NodeMessage], context: grpc.ServicerContext
     ) -> Iterator[control_pb2.Welcome]:
@@ -82,7 +113,8 @@ class Membership(control_pb2_grpc.MembershipServicer):
         if first is None or not first.HasField("registration"):
             raise InvalidError("a node must register first")
         node = first.registration
-        visit = Visit(node.address, open_channel(node.address, self._token), context.cancel)
+        channel = open_channel(node.address, self._config.token)
+        visit = Visit(node.address, channel, context.cancel)
         try:
             member = self._admit(node, visit)
         except WattError as error:
@@ -103,10 +135,12 @@ class Membership(control_pb2_grpc.MembershipServicer):
     def _admit(self, node: control_pb2.Registration, visit: Visit) -> Member:
         with self._loop.lock:
             namesake = self.members.get(node.name)
+            if not self.holds_data():
+                self._registry.adopt(node.cluster_id)
             check_admission(node, self._registry, namesake)
             record = record_of(node, namesake)
             self._registry.put(record)
-            member = namesake or Member(record, self._profile)
+            member = namesake or Member(record, self._profile, self._config)
             new_disk = namesake is None or member.record.disk_id != record.disk_id
             unchanged = namesake is not None and member.record == record
             if old_visit := member.visit:
@@ -114,8 +148,10 @@ class Membership(control_pb2_grpc.MembershipServicer):
                 self._see_off(member, old_visit)
             self.members[node.name] = member
             member.update(record)
+            member.begin_visit(visit)
             member.note_load(node.load)
-            member.visit = visit
+            if not unchanged and (reason := member.why_never_asleep):
+                log.warning("%s will never be put to sleep: %s", member.name, reason)
             if unchanged and member.state is State.WAKING:
                 self._loop.announce_change()
             else:
@@ -138,7 +174,7 @@ class Membership(control_pb2_grpc.MembershipServicer):
     def _see_off(self, member: Member, visit: Visit) -> None:
         with self._loop.lock:
             if member.visit is visit:
-                member.visit = None
+                member.end_visit()
                 self._loop.announce_change()
                 if member.state in SERVING:
                     self._loop.send(NodeLost(member.name, "its connection ended"))

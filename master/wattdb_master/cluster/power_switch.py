@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from wattdb_common.errors import ConflictError, UnavailableError, WattError
 from wattdb_common.proto import control_pb2, control_pb2_grpc
 from wattdb_common.rpc import watt_errors
-from wattdb_master.cluster.drivers import PowerDriver
+from wattdb_master.cluster.halts import Halts
 from wattdb_master.cluster.loop import ControlLoop
 from wattdb_master.cluster.members import Member, Visit
 from wattdb_master.energy.messages import (
@@ -26,9 +26,10 @@ from wattdb_master.energy.messages import (
 log = logging.getLogger(__name__)
 
 _CALL_TIMEOUT_S = 5.0
-_SIGNAL_PERIOD_S = 0.25
 _HEARTBEAT_S = 2.0
 _RETRY_S = 0.05
+_DEVICE_RETRY_S = 1.0
+_LAST_TRY_S = 5.0
 _SILENCE_S = 0.15
 """A node that has agreed to suspend, and ignores a probe for this long, has stopped."""
 _RETURN_S = 1.5
@@ -44,11 +45,9 @@ class _Task:
 
 
 class PowerSwitch:
-    def __init__(
-        self, loop: ControlLoop, driver: PowerDriver, catch_up: Callable[[Member], None]
-    ) -> None:
+    def __init__(self, loop: ControlLoop, halts: Halts, catch_up: Callable[[Member], None]) -> None:
         self._loop = loop
-        self._driver = driver
+        self._halts = halts
         self._catch_up = catch_up
         self._tasks: dict[str, _Task] = {}
         self._nodes_back_at = 0.0
@@ -85,6 +84,18 @@ class PowerSwitch:
             if not isinstance(error, WattError):
                 log.exception("%s failed", task.command)
             self._finish(task, CommandFailed(name, epoch, str(error)))
+            if isinstance(task.command, Probe):
+                # An earlier master or command may have left it halted, with its power on.
+                try:
+                    self._halts.finish(task.member)
+                except WattError as failure:
+                    log.warning("the power of %s was not cut: %s", name, failure)
+
+    def signal(self, member: Member) -> None:
+        """Send the wake signal once, after the end of any halt."""
+        self._halts.finish(member)
+        with member.switching:
+            member.driver.wake()
 
     def _finish(self, task: _Task, outcome: NodeReady | NodeAsleep | CommandFailed) -> None:
         with self._loop.lock:
@@ -102,14 +113,26 @@ class PowerSwitch:
 
     def _wake(self, task: _Task) -> Visit:
         member = task.member
+        failure: WattError | None = None
+        signalled = False
         while self._is_current(task) and time.monotonic() < task.deadline:
-            self._driver.wake(member.record)
-            if self._loop.wait_until(lambda: member.visit, _SIGNAL_PERIOD_S):
+            try:
+                self.signal(member)
+                signalled = True
+            except UnavailableError as error:
+                failure = error
+            repeat_s = member.driver.repeat_s if signalled else _DEVICE_RETRY_S
+            # Before the governor's own deadline, so that it hears the cause.
+            if not signalled and time.monotonic() > task.deadline - _LAST_TRY_S:
+                break
+            if self._loop.wait_until(lambda: member.visit, repeat_s):
                 try:
                     return self._look_for(task)
                 except WattError as error:
                     log.debug("%s is not up yet: %s", member.name, error)
                     time.sleep(_RETRY_S)
+        if failure and not signalled:
+            raise failure
         raise UnavailableError("it did not answer the wake signal")
 
     def _look_for(self, task: _Task) -> Visit:
@@ -145,12 +168,22 @@ class PowerSwitch:
 
     def _suspend(self, task: _Task) -> None:
         member = task.member
+        member.driver.check()
+        if not self._is_current(task):
+            return
         asleep_at = time.monotonic() + member.profile.suspend_s
+        task.deadline = asleep_at + _CALL_TIMEOUT_S
         visit = task.tried = member.current_visit()
         request = control_pb2.SuspendRequest(name=member.name, epoch=task.command.epoch)
         with watt_errors(member.name):
             stub = control_pb2_grpc.AgentStub(visit.channel)
             self._note_load(member, stub.Suspend(request, timeout=_CALL_TIMEOUT_S))
+        if member.record.sleep == "halt":
+            self._halts.begin(member, visit)
+            self._halts.finish(member)
+            if member.visit is None:
+                return
+            raise UnavailableError("it is still running")
         self._loop.wait_until(lambda: member.visit is not visit, _CALL_TIMEOUT_S)
         while time.monotonic() < task.deadline:
             try:

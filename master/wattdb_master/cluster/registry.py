@@ -3,8 +3,9 @@
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
-from wattdb_common.config import Role
+from wattdb_common.config import Role, Sleep
 from wattdb_common.directories import read_record, write_record
 from wattdb_common.profiles import Profile
 from wattdb_master.energy.messages import Pin
@@ -29,6 +30,15 @@ class NodeRecord:
     spinning_disk: bool
     link_bytes_per_s: float
     pin: Pin
+    sleep: Sleep = "freeze"
+    halting_at: str = ""
+    """Its address, from when it agrees to halt until its power is cut or it runs again."""
+    wake_failed: bool = False
+    """It once slept through the wake signal, and so is not put to sleep again."""
+
+
+def record_from(node: dict[str, Any]) -> NodeRecord:
+    return NodeRecord(**node | {"profile": node["profile"] and Profile(**node["profile"])})
 
 
 class Registry:
@@ -43,14 +53,11 @@ class Registry:
             "removed": {},
         }
         self.cluster_id: str = stored["cluster_id"]
+        self.former_ids: list[str] = stored.get("former_ids", [])
+        """What this master called its cluster before it took over another."""
         self.removed: dict[str, str] = stored["removed"]
         """The names of removed nodes, by the id of the disk that may not come back."""
-        self.nodes = {
-            node["name"]: NodeRecord(
-                **node | {"profile": node["profile"] and Profile(**node["profile"])}
-            )
-            for node in stored["nodes"]
-        }
+        self.nodes = {node["name"]: record_from(node) for node in stored["nodes"]}
         self._generation: int = stored["generation"]
 
     def next_first_epoch(self) -> int:
@@ -58,6 +65,12 @@ class Registry:
         self._generation += 1
         self._save(self.nodes, self.removed)
         return self._generation << 32
+
+    def adopt(self, cluster_id: str) -> None:
+        if cluster_id not in ("", self.cluster_id, *self.former_ids):
+            self.former_ids.append(self.cluster_id)
+            self.cluster_id = cluster_id
+            self._save(self.nodes, self.removed)
 
     def put(self, *records: NodeRecord) -> None:
         nodes = self.nodes | {record.name: record for record in records}
@@ -76,6 +89,7 @@ class Registry:
     def _save(self, nodes: dict[str, NodeRecord], removed: dict[str, str]) -> None:
         record = {
             "cluster_id": self.cluster_id,
+            "former_ids": self.former_ids,
             "generation": self._generation,
             "nodes": [asdict(node) for node in nodes.values()],
             "removed": removed,

@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from wattdb_master.cluster.accounts import USES, ModelledAccount
+from wattdb_master.cluster.accounts import USES, Account
 from wattdb_master.cluster.members import Member
 from wattdb_master.energy.messages import State
 
@@ -26,6 +26,8 @@ NODES_SCHEMA = pa.schema(
         "cores": pa.float64(),
         "profile": pa.string(),
         "pin": pa.string(),
+        "meter": pa.string(),
+        "measured_joules": pa.float64(),
         **{f"{use}_joules": pa.float64() for use in (*USES, "always_on")},
     }
 )
@@ -58,7 +60,7 @@ def member_row(member: Member) -> dict[str, Any]:
     }
 
 
-def master_row(account: ModelledAccount, pid: int, memory_bytes: int) -> dict[str, Any]:
+def master_row(account: Account, pid: int, memory_bytes: int) -> dict[str, Any]:
     return _account_columns(account) | {
         "name": "master",
         "role": "master",
@@ -72,12 +74,14 @@ def master_row(account: ModelledAccount, pid: int, memory_bytes: int) -> dict[st
     }
 
 
-def _account_columns(account: ModelledAccount) -> dict[str, Any]:
+def _account_columns(account: Account) -> dict[str, Any]:
     return {
         "cpu": account.cpu,
         "watts": account.watts,
         "energy_source": account.source,
+        "meter": account.meter,
         "joules": account.joules,
+        "measured_joules": account.measured_joules,
         "cpu_s": account.cpu_s,
         "cores": account.cores,
         "profile": account.profile.name,

@@ -18,6 +18,7 @@ from wattdb_common.errors import CancelledError, InvalidError, LimitError, NotFo
 from wattdb_master.connections import limits
 
 if TYPE_CHECKING:
+    from wattdb_master.connections.tokens import Token
     from wattdb_master.execution.result import Result
     from wattdb_master.session import Session
 
@@ -42,10 +43,11 @@ class _OpenResult:
 class Connection:
     """Safe to use from several calls at once, but only one of them has the session at a time."""
 
-    def __init__(self, session: Session, peer: str) -> None:
+    def __init__(self, session: Session, peer: str, token: Token) -> None:
         self.key = secrets.token_hex(16)
         self.peer = peer
-        self.calls = 0
+        self.token = token
+        self.calls: set[grpc.ServicerContext] = set()
         self.last_call_s = time.monotonic()
         self.transaction_id: bytes | None = None
         self.option_names = {"catalog", "schema"}

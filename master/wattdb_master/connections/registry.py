@@ -11,9 +11,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import grpc
+
 from wattdb_common.errors import LimitError, UnavailableError
 from wattdb_master.connections import limits
 from wattdb_master.connections.connection import Connection
+from wattdb_master.connections.tokens import Token
 
 if TYPE_CHECKING:
     from wattdb_master.session import Session
@@ -30,31 +33,34 @@ _SOCKET_KEPT_S = 25 * 60
 class Registry:
     """A connection is found by its key or, while its client sends no key, by its socket."""
 
-    def __init__(self, connect: Callable[[], Session], port: int) -> None:
+    def __init__(self, connect: Callable[[Token], Session], port: int) -> None:
         self._connect = connect
         self._port = port
         self._changed = threading.Condition()
         self._by_key: dict[str, Connection] = {}
-        self._by_peer: dict[str, Connection] = {}
+        self._by_peer: dict[tuple[str, Token], Connection] = {}
         self._closed = False
         self._sweeper = threading.Thread(target=self._keep_sweeping, name="sweeper", daemon=True)
         self._sweeper.start()
 
     @contextmanager
-    def using(self, key: str | None, peer: str) -> Iterator[Connection]:
+    def using(
+        self, key: str | None, call: grpc.ServicerContext, token: Token
+    ) -> Iterator[Connection]:
+        peer = call.peer()
         with self._changed:
-            connection = self._find(key, peer) if key else self._find_or_open(peer)
-            connection.calls += 1
+            connection = self._find(key, peer, token) if key else self._find_or_open(peer, token)
+            connection.calls.add(call)
         try:
             yield connection
         finally:
             with self._changed:
-                connection.calls -= 1
+                connection.calls.discard(call)
                 connection.last_call_s = time.monotonic()
 
-    def _find(self, key: str, peer: str) -> Connection:
+    def _find(self, key: str, peer: str, token: Token) -> Connection:
         connection = self._by_key.get(key)
-        if connection is None:
+        if connection is None or connection.token is not token:
             # Never a new session in its place: the client may believe that it has a transaction.
             raise UnavailableError(
                 "this connection has ended: it was closed, broken or idle for "
@@ -64,18 +70,21 @@ class Registry:
         connection.peer = peer
         return connection
 
-    def _find_or_open(self, peer: str) -> Connection:
-        if peer not in self._by_peer:
+    def _find_or_open(self, peer: str, token: Token) -> Connection:
+        if (peer, token) not in self._by_peer:
             if len(self._by_key) >= limits.CONNECTIONS_MAX:
                 raise LimitError(f"the limit of {limits.CONNECTIONS_MAX} connections is reached")
-            connection = Connection(self._connect(), peer)
-            self._by_key[connection.key] = self._by_peer[peer] = connection
+            connection = Connection(self._connect(token), peer, token)
+            self._by_key[connection.key] = self._by_peer[peer, token] = connection
             self._changed.notify()
-        return self._by_peer[peer]
+        return self._by_peer[peer, token]
+
+    def _goes_by_peer(self, connection: Connection) -> bool:
+        return self._by_peer.get((connection.peer, connection.token)) is connection
 
     def _forget_peer(self, connection: Connection) -> None:
-        if self._by_peer.get(connection.peer) is connection:
-            del self._by_peer[connection.peer]
+        if self._goes_by_peer(connection):
+            del self._by_peer[connection.peer, connection.token]
 
     def _remove(self, connection: Connection) -> None:
         self._by_key.pop(connection.key, None)
@@ -85,6 +94,16 @@ class Registry:
         with self._changed:
             self._remove(connection)
         connection.close()
+
+    def end_all_of(self, token: Token) -> None:
+        """Running statements and uploads are cancelled, and open transactions undone."""
+        with self._changed:
+            connections = [c for c in self._by_key.values() if c.token is token]
+            calls = [call for connection in connections for call in connection.calls]
+        for call in calls:
+            call.cancel()
+        for connection in connections:
+            self.end(connection)
 
     def sweep(self, now_s: float) -> None:
         with self._changed:
@@ -102,7 +121,7 @@ class Registry:
     def _has_ended(self, connection: Connection, idle_s: float, ports: set[int]) -> bool:
         if int(connection.peer.rpartition(":")[2]) in ports:
             return idle_s > limits.IDLE_S_MAX
-        may_return = self._by_peer.get(connection.peer) is not connection
+        may_return = not self._goes_by_peer(connection)
         return not (may_return and _SOCKET_KEPT_S < idle_s <= limits.IDLE_S_MAX)
 
     def _keep_sweeping(self) -> None:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import grpc
 from google.protobuf.message import DecodeError
 
-from wattdb_common.errors import InvalidError, UnsupportedError, WattError
+from wattdb_common.errors import ForbiddenError, InvalidError, UnsupportedError, WattError
 from wattdb_common.proto import flight_pb2 as flight
 from wattdb_common.rpc import listen
 from wattdb_common.rpc.status import abort
@@ -23,9 +23,11 @@ from wattdb_master.connections import credentials, limits, queries, uploads
 from wattdb_master.connections.actions import ACTIONS
 from wattdb_master.connections.connection import Connection
 from wattdb_master.connections.registry import Registry
+from wattdb_master.connections.tokens import Role, Token, Tokens
 
 if TYPE_CHECKING:
     from wattdb_master.database import Database
+    from wattdb_master.session import Session
 
 _log = logging.getLogger(__name__)
 
@@ -33,6 +35,7 @@ _Call: TypeAlias = grpc.ServicerContext
 
 _SERVICE = "arrow.flight.protocol.FlightService"
 _CLOSE_SESSION = "CloseSession"
+_REFUSAL = "the token is wrong, missing or revoked; `wattdb url` prints the right one"
 _OPTIONS = [
     ("grpc.max_receive_message_length", limits.MESSAGE_BYTES_MAX),
     # A client whose machine falls silent is given up within two minutes.
@@ -46,9 +49,9 @@ _OPTIONS = [
 
 
 class Server:
-    """Serves Flight SQL to clients that show `token`, from now until it is closed.
+    """Serves Flight SQL to clients that show one of `tokens`, from now until it is closed.
 
-    `actions` are further Flight actions, which need no session.
+    `actions` are further Flight actions, which need no session. They are told the caller's role.
     """
 
     def __init__(
@@ -56,20 +59,23 @@ class Server:
         database: Database,
         host: str,
         port: int,
-        token: str,
-        actions: Mapping[str, Callable[[bytes], bytes]],
+        tokens: Tokens,
+        actions: Mapping[str, Callable[[bytes, Role], bytes]],
+        tls: grpc.ServerCredentials | None = None,
     ) -> None:
-        self._token = token
+        self._database = database
+        self._tokens = tokens
         self._actions = actions
         self._server = grpc.server(
             ThreadPoolExecutor(limits.CALLS_MAX, thread_name_prefix="client"),
             handlers=[grpc.method_handlers_generic_handler(_SERVICE, self._methods())],
-            interceptors=[_CheckToken(token)],
+            interceptors=[_CheckToken(tokens)],
             options=_OPTIONS,
             maximum_concurrent_rpcs=limits.CALLS_MAX,
         )
-        self.port = listen(self._server, host, port)
-        self.connections = Registry(database.connect, self.port)
+        self.port = listen(self._server, host, port, tls)
+        self.connections = Registry(self._open_session, self.port)
+        tokens.on_revoke.append(self.connections.end_all_of)
         self._server.start()
 
     def close(self) -> None:
@@ -96,12 +102,25 @@ class Server:
             "ListActions": method(download, self._list_actions, flight.Empty, flight.ActionType),
         }
 
+    def _open_session(self, token: Token) -> Session:
+        return self._database.connect(read_only=token.role == "read-only")
+
+    def _token_of(self, call: _Call) -> Token:
+        token = self._tokens.identify(credentials.shown_secret(call.invocation_metadata()))
+        if token is None:
+            raise ForbiddenError(_REFUSAL)
+        return token
+
     @contextmanager
     def _connection(self, call: _Call) -> Iterator[Connection]:
-        key = credentials.connection_key(call.invocation_metadata(), self._token)
-        with self.connections.using(key, call.peer()) as connection:
+        headers = call.invocation_metadata()
+        key = credentials.connection_key(headers)
+        with self.connections.using(key, call, self._token_of(call)) as connection:
+            # A revocation from now on finds this call, and one a moment ago must not be missed.
+            self._token_of(call)
             if key is None:
-                call.send_initial_metadata(credentials.naming_headers(self._token, connection.key))
+                secret = credentials.shown_secret(headers)
+                call.send_initial_metadata(credentials.naming_headers(secret, connection.key))
             yield connection
 
     def _handshake(self, _requests: Any, call: _Call) -> Iterator[flight.HandshakeResponse]:
@@ -128,7 +147,7 @@ class Server:
         body: bytes | None
         with _reporting_errors(call):
             if action.type in self._actions:
-                body = self._actions[action.type](action.body)
+                body = self._actions[action.type](action.body, self._token_of(call).role)
             elif action.type in ACTIONS:
                 with self._connection(call) as connection:
                     body = ACTIONS[action.type](connection, call, action.body)
@@ -150,20 +169,17 @@ class Server:
 class _CheckToken(grpc.ServerInterceptor):
     """Refuses a call before any of its messages is read."""
 
-    def __init__(self, token: str) -> None:
-        self._token = token
+    def __init__(self, tokens: Tokens) -> None:
+        self._tokens = tokens
 
     def intercept_service(self, continuation: Any, details: Any) -> Any:
-        if credentials.shows_token(details.invocation_metadata, self._token):
+        if self._tokens.identify(credentials.shown_secret(details.invocation_metadata)):
             return continuation(details)
         return grpc.stream_unary_rpc_method_handler(self._refuse)
 
     @staticmethod
     def _refuse(_requests: Any, call: _Call) -> None:
-        call.abort(
-            grpc.StatusCode.UNAUTHENTICATED,
-            "the token is wrong or missing; `wattdb url` prints the right one",
-        )
+        call.abort(grpc.StatusCode.UNAUTHENTICATED, _REFUSAL)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Examines a running cluster, and measures a node's power profile."""
