@@ -2,6 +2,8 @@
 
 import json
 import time
+from collections.abc import Iterator
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 import typer
@@ -14,6 +16,8 @@ from rich.text import Text
 from wattdb.admin import Admin
 from wattdb.cli.options import Directory, Url
 from wattdb.discovery import find_url
+from wattdb_common.errors import UnavailableError
+from wattdb_common.launch import print_error
 from wattdb_common.units import format_size
 
 app = typer.Typer()
@@ -37,31 +41,43 @@ def status(
     console = Console()
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
+    nodes = admin.nodes()
     if watch and output_format == "table" and console.is_terminal:
-        with Live(_table(admin.nodes()), console=console, auto_refresh=False) as live:
-            while True:
-                time.sleep(_WATCH_PERIOD_S)
-                live.update(_table(admin.nodes()), refresh=True)
-    while True:
-        if output_format == "json":
-            print(json.dumps({"nodes": admin.nodes()}, indent=None if watch else 2), flush=True)
+        with Live(_table(nodes), console=console, auto_refresh=False) as live:
+            for news in _watch(admin):
+                live.update(Text(news, "red") if isinstance(news, str) else _table(news))
+                live.refresh()
+    for news in chain([nodes], _watch(admin) if watch else []):
+        if isinstance(news, str):
+            print_error(news)
+        elif output_format == "json":
+            print(json.dumps({"nodes": news}, indent=None if watch else 2), flush=True)
         else:
-            console.print(_table(admin.nodes()))
-        if not watch:
-            return
+            console.print(_table(news))
+
+
+def _watch(admin: Admin) -> Iterator[list[dict[str, Any]] | str]:
+    """The nodes every second or, while the master restarts, why they cannot be had."""
+    while True:
         time.sleep(_WATCH_PERIOD_S)
+        try:
+            yield admin.nodes()
+        except UnavailableError as error:
+            yield str(error)
 
 
 def _table(nodes: list[dict[str, Any]]) -> Table:
     awake = sum(node["state"] == "awake" for node in nodes if node["role"] != "master")
     sources = " and ".join(sorted({node["energy_source"] for node in nodes}))
+    joules, always_on = (sum(node[key] for node in nodes) for key in ("joules", "always_on_joules"))
     table = Table(
         box=box.SIMPLE_HEAD,
         show_edge=False,
         pad_edge=False,
         collapse_padding=True,
         caption=f"{awake} of {len(nodes) - 1} nodes awake, "
-        f"{sum(node['watts'] for node in nodes):.1f} W with master and switch ({sources})",
+        f"{sum(node['watts'] for node in nodes):.1f} W with master and switch ({sources})\n"
+        f"{joules / 3600:,.1f} Wh in all, against {always_on / 3600:,.1f} Wh if always on (modelled)",
         caption_justify="left",
     )
     table.add_column("node", no_wrap=True)

@@ -88,7 +88,8 @@ def up(
         print(
             f"WattDB is up{address}, with {started.storage} storage and {started.processing} "
             f"processing nodes in {where}.\n"
-            f"`wattdb sql{flag}` opens a shell; "
+            f"`wattdb sql{flag}` opens a shell, and `wattdb url --for web{flag}` prints the "
+            "dashboard's address.\n"
             f"{f'`wattdb down{flag}`' if detach else 'Ctrl-C'} stops the cluster.",
             flush=True,
         )

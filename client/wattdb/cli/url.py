@@ -15,8 +15,13 @@ def print_url(
     url: Url = None,
     directory: Directory = None,
     client: Annotated[
-        Literal["python"], typer.Option("--for", help="What will use the URL.")
+        Literal["python", "web"], typer.Option("--for", help="What will use the URL.")
     ] = "python",
 ) -> None:
-    """Print the cluster's URL for wattdb.connect(), --url or WATTDB_URL. It holds the token."""
-    print(find_url(url, directory))
+    """Print the URL for wattdb.connect() and --url, or for a browser. It holds the token."""
+    url = find_url(url, directory)
+    if client == "web":
+        from wattdb.admin import Admin
+
+        url = Admin(url).web_url()
+    print(url)

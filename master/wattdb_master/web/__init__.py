@@ -1,0 +1,1 @@
+"""The master's web port: the dashboard and the metrics."""
