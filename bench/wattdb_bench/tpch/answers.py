@@ -3,10 +3,11 @@
 import math
 from functools import lru_cache
 
+import duckdb
 import pyarrow as pa
-import sqlglot
 
 from wattdb_common.errors import WattError
+from wattdb_master.planner.syntax import parse
 
 # Sums of floating-point numbers depend on the order of their terms.
 _SUMMING_TOLERANCE = 1e-9
@@ -66,5 +67,7 @@ def _first_difference(
 
 @lru_cache(maxsize=256)
 def _order_columns(sql: str) -> tuple[str, ...]:
-    order = sqlglot.parse_one(sql, dialect="duckdb").args.get("order")
-    return tuple(key.this.name for key in order.expressions) if order else ()
+    with duckdb.connect() as parser:
+        modifiers = parse(parser, sql).get("modifiers", ())
+    keys = (key["expression"] for each in modifiers for key in each.get("orders", ()))
+    return tuple(key["column_names"][-1] for key in keys)
