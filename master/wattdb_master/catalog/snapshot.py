@@ -1,6 +1,7 @@
 """The whole database at one version. It never changes, so a reader never waits."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -72,6 +73,16 @@ class Definitions:
                 word = max(_WORD.findall(fold(name)), key=len, default="")
                 by_word.setdefault(word, []).append(relation)
         return by_word
+
+    def repeated_index_name(self) -> str | None:
+        """Indexes share their names with all others in their schema."""
+        names = Counter(
+            (fold(table.schema), fold(index.name))
+            for table in self.tables.values()
+            for index in table.indexes
+            if index.name
+        )
+        return next((name for (_, name), count in names.items() if count > 1), None)
 
     def changed(self, removed: Iterable[Name], added: Iterable[Relation]) -> "Definitions":
         relations = dict(self.relations)

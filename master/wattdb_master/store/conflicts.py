@@ -98,6 +98,8 @@ class Proposal:
         for schema, name in merged.relations:
             if schema not in merged.schemas:
                 raise _conflict(f"changed the schema {schema}, in which {name} lies")
+        if index := merged.repeated_index_name():
+            raise _conflict(f"created an index named {index}")
         return merged
 
 
