@@ -150,7 +150,7 @@ def _on_conflict(rest: Phrase, resolution: str) -> OnConflict | None:
 
 
 def _assignments(clause: Phrase) -> Assignments:
-    assignments = []
+    assignments: Assignments = []
     for item in clause.split():
         several = item.starts_with("(")
         names = item.names() if several else [item.name()]
@@ -189,7 +189,8 @@ def _actions(rest: Phrase) -> list[MergeAction]:
         condition = str(clause.clause("and", "then"))
         clause.expect("then")
         verb = clause.expect("update", "insert", "delete", "do nothing", "error")
-        columns, values, by_name = None, None, False
+        columns: list[str] | None = None
+        values, by_name = None, False
         if verb == "error":
             values = [str(clause.until())]
         elif clause.accept("default values"):

@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import pairwise
 
 import pyarrow as pa
 
@@ -95,13 +96,14 @@ def _update_or_delete(
     assignments = change.assignments if isinstance(change, Update) else []
     updated = selections.touches(table, (name for name, _ in assignments))
     condition = Phrase.of(change.condition)
-    tested = {fold(unquoted(text)) for text in condition.texts}
+    # `t.a` reads one column, but `t` alone and COLUMNS may read any.
+    pairs = pairwise([*condition.texts, ""])
+    tested = {fold(unquoted(text)) for text, following in pairs if following != "."}
     if (
         not condition.has_parameters
-        or any(
-            Phrase.of(text).has_subquery for text in [change.condition, *dict(assignments).values()]
-        )
-        or not tested.isdisjoint({"columns", fold(unquoted(change.alias))} - _qualifiers(condition))
+        or condition.has_subquery
+        or any(Phrase.of(value).has_subquery for _, value in assignments)
+        or not tested.isdisjoint({"columns", fold(unquoted(change.alias))})
         or updated & selections.touches(table, tested)
         or any(updated & set(key.columns) for key in table.unique_keys)
     ):
@@ -132,12 +134,6 @@ def _update_or_delete(
             return None
         rows = context.rows(selections.select_update(change))
         return apply_changes(context, table, rows, updated=updated)
-
-
-def _qualifiers(phrase: Phrase) -> set[str]:
-    """Names before a dot. A table's name by itself would stand for all of its columns."""
-    texts = phrase.texts
-    return {fold(unquoted(texts[at - 1])) for at, text in enumerate(texts) if text == "."}
 
 
 @contextmanager
