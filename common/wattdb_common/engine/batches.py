@@ -27,11 +27,18 @@ def encode(rows: pa.RecordBatch | pa.Table, *, compress: bool = False) -> bytes:
 
 
 def decode_batch(message: bytes) -> pa.RecordBatch:
-    return pa.ipc.open_stream(message, options=_READ).read_next_batch()
+    return _whole(pa.ipc.open_stream(message, options=_READ).read_next_batch())
 
 
 def decode_table(message: bytes) -> pa.Table:
-    return pa.ipc.open_stream(message, options=_READ).read_all()
+    reader = pa.ipc.open_stream(message, options=_READ)
+    return pa.Table.from_batches(map(_whole, reader), reader.schema)
+
+
+def _whole(batch: pa.RecordBatch) -> pa.RecordBatch:
+    # An empty union is read without its buffer, on which `nbytes` crashes. A copy has one.
+    has_union = any(each.num_fields and "union<" in str(each) for each in batch.schema.types)
+    return pa.concat_batches([batch]) if has_union else batch
 
 
 def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
