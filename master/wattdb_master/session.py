@@ -70,7 +70,10 @@ class Session:
         elif step.kind == Kind.SELECT:
             schema = self._describe_open(step.sql, parameters)
         elif step.kind in WRITES and len(steps) == 1 and not step.pivots:
-            schema = self._database.writes.describe(step.sql, step.kind, snapshot, self.settings)
+            writes = self._database.writes
+            schema = writes.describe(step.sql, snapshot, self.settings)
+            if parameters:
+                parameters |= writes.parameter_types(step.sql, snapshot, self.settings)
         return Description(schema or _NO_COLUMNS, pa.schema(parameters), schema is not None)
 
     def execute(self, sql: str, parameters: pa.RecordBatch | None = None) -> Result:
@@ -158,7 +161,7 @@ class Session:
             if step.pivots:
                 sql = self._queries.with_pivot_values(sql, snapshot, statement)
             if step.kind in WRITES:
-                return self._write(sql, step.kind, parameters, statement)
+                return self._write(sql, parameters, statement)
             if parameters and parameters.num_rows > 1:
                 raise InvalidError("only a statement that writes takes several rows of parameters")
             if step.kind == Kind.SELECT:
@@ -178,12 +181,10 @@ class Session:
                     )
             return Result(statement, _NO_COLUMNS)
 
-    def _write(
-        self, sql: str, kind: Kind, parameters: pa.RecordBatch | None, statement: Statement
-    ) -> Result:
+    def _write(self, sql: str, parameters: pa.RecordBatch | None, statement: Statement) -> Result:
         writes = self._database.writes
         outcome = self._writing(
-            lambda transaction: writes.execute(sql, kind, parameters, transaction, statement),
+            lambda transaction: writes.execute(sql, parameters, transaction, statement),
             statement,
             _AUTOCOMMIT_ATTEMPTS,
         )

@@ -3,8 +3,9 @@
 import threading
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Executor
+from operator import methodcaller
 
 import pyarrow as pa
 
@@ -62,7 +63,7 @@ def merge(sources: Sequence[Batches]) -> Generator[pa.RecordBatch]:
     first = heads[sources[0]]
     key = first.num_columns - 1
     yield first.slice(0, 0).remove_column(key)
-    value: Callable[[pa.Scalar], bytes] = pa.BinaryScalar.as_py
+    value = methodcaller("as_py")
     while True:
         for source, head in list(heads.items()):
             if not head.num_rows:

@@ -53,4 +53,6 @@ def plain_select(source: str, columns: Sequence[tuple[str, str]]) -> str:
 def plain_schema(cursor: Cursor, columns: Sequence[tuple[str, str]]) -> pa.Schema:
     """`cursor` has the connection's settings, and uses plain types."""
     names = [name for name, _ in columns]
-    return pa.schema(_seam.arrow_schema(cursor, names, [plain_type(t) for _, t in columns]))
+    fields = pa.schema(_seam.arrow_schema(cursor, names, [plain_type(t) for _, t in columns]))
+    # DuckDB has made the names unique, which it does not do to a result's.
+    return pa.schema(field.with_name(name) for field, name in zip(fields, names, strict=True))

@@ -98,7 +98,7 @@ class PlanReader:
         return tree.Shared(inputs=(read,), columns=read.columns)
 
     def _set_operation(self, query: Node, ctes: Ctes, width: int) -> Operator:
-        kind = query["setop_type"] + (" ALL" if query.get("setop_all") else "")
+        kind = query["setop_type"] + (" ALL" if query.get("setop_all", True) else "")
         if query.get("modifiers") or "BY_NAME" in kind:
             raise UnreadableError("a set operation with options")
         sides = query.get("children") or [query["left"], query["right"]]

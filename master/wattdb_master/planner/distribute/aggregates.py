@@ -95,7 +95,9 @@ def _split(aggregate: tree.Aggregate, column: str, rows: Distribution) -> Split 
 
     if name == "grouping":
         return {}, call
-    if call.ordered or (call.distinct and not covering(rows, call.arguments[:1])):
+    # Distinct values add up only if none is in two partial groups that end up as one.
+    apart = covering(rows, call.arguments[:1]) and not aggregate.sets
+    if call.ordered or (call.distinct and not apart):
         return None
     if name in _COUNTS:
         return final(f"CAST(coalesce(sum({partial}), 0) AS BIGINT)", {partial: call})
