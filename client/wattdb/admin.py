@@ -3,8 +3,11 @@
 import json
 from pathlib import Path
 from typing import Any, Literal
+from urllib.parse import urlencode
 
 from wattdb.actions import call_action
+from wattdb.urls import parse_url
+from wattdb_common.addresses import join_address
 from wattdb_common.errors import NotFoundError
 
 
@@ -21,6 +24,13 @@ class Admin:
         if name not in rows:
             raise NotFoundError(f"no node is named {name!r}: the cluster has {', '.join(rows)}")
         return rows[name]
+
+    def web_url(self, host: str | None = None) -> str:
+        """The dashboard's address, with this token."""
+        master = parse_url(self._url)
+        address = join_address(host or master.host, self._call("web_port"))
+        scheme = "https" if master.encrypted else "http"
+        return f"{scheme}://{address}/?{urlencode({'token': master.token})}"
 
     def pin(self, name: str, pin: Literal["awake", "asleep", "auto"], wait: bool = True) -> None:
         """Keep a node awake or asleep, or hand it back to the policy. Pins outlive a restart."""

@@ -15,11 +15,15 @@ from wattdb_master.cluster.cluster import Cluster
 from wattdb_master.connections.tokens import Role, Tokens
 from wattdb_master.energy.messages import Pin
 
-_FOR_EVERYONE = {"nodes"}
+_FOR_EVERYONE = {"nodes", "web_port"}
 
 
 def admin_actions(
-    config: MasterConfig, cluster: Cluster, tokens: Tokens, local_directory: Path | None
+    config: MasterConfig,
+    cluster: Cluster,
+    tokens: Tokens,
+    local_directory: Path | None,
+    web_port: int,
 ) -> dict[str, Callable[[bytes, Role], bytes]]:
     """Flight actions by name. `local_directory` is where `wattdb up` keeps this cluster."""
 
@@ -49,6 +53,7 @@ def admin_actions(
 
     calls: dict[str, Callable[..., Any]] = {
         "nodes": cluster.node_rows,
+        "web_port": lambda: web_port,
         "pin": pin,
         "forgive": cluster.forgive,
         "remove": cluster.remove,

@@ -24,6 +24,7 @@ COMMANDS = {
     "bench": ("wattdb_bench.cli", "Benchmark speed and energy, with queries derived from TPC-H."),
     "simulate": ("wattdb_bench.simulator.command", "Try a policy on a load, without a cluster."),
     "doctor": ("wattdb.cli.doctor", "Check a cluster's machines, or measure a node's profile."),
+    "deploy": ("wattdb.cli.deploy", "Install or upgrade a cluster of boards over SSH."),
     "serve": ("wattdb.cli.serve", "Run a master, a storage node or a processing node."),
 }
 

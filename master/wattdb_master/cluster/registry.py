@@ -38,7 +38,8 @@ class NodeRecord:
 
 
 def record_from(node: dict[str, Any]) -> NodeRecord:
-    return NodeRecord(**node | {"profile": node["profile"] and Profile(**node["profile"])})
+    values: dict[str, Any] = node | {"profile": node["profile"] and Profile(**node["profile"])}
+    return NodeRecord(**values)
 
 
 class Registry:
