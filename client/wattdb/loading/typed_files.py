@@ -69,7 +69,8 @@ class JsonFile(DataFile):
         keys = ", ".join(quote_text(name) for name, *_ in described)
         return not self._engine.execute(
             f"""FROM read_json_objects({file})
-            WHERE NOT (starts_with(json, '{{') AND list_has_all([{keys}], json_keys(json))) LIMIT 1"""
+            WHERE NOT (starts_with(json, '{{') AND list_has_all([{keys}], json_keys(json)))
+            LIMIT 1"""
         ).fetchall()
 
     @staticmethod

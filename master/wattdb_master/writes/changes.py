@@ -1,6 +1,12 @@
 """Running one INSERT, UPDATE, DELETE, TRUNCATE or MERGE."""
 
+from duckdb import _seam
+
+from wattdb_common.engine.duck import duck_errors
 from wattdb_common.errors import ConstraintError, InvalidError
+from wattdb_master.catalog.snapshot import Definitions
+from wattdb_master.execution.queries import Queries
+from wattdb_master.settings import Settings
 from wattdb_master.writes import inserts, merges, selections, upserts
 from wattdb_master.writes.apply import Observer, apply_changes
 from wattdb_master.writes.clauses import Change, Delete, Insert, Merge, Update
@@ -20,7 +26,8 @@ def run_change(context: Context, sql: str, change: Change, observe: Observer | N
             return count
         case Update():
             updated = selections.touches(table, (name for name, _ in change.assignments))
-    rows = context.rows(select_changes(context, sql, change))
+    bind(context.queries, sql, change, context.definitions, context.statement.settings)
+    rows = context.rows(_select_changes(context, change))
     try:
         return apply_changes(context, table, rows, updated=updated, observe=observe)
     except InvalidError as error:
@@ -30,33 +37,29 @@ def run_change(context: Context, sql: str, change: Change, observe: Observer | N
         raise
 
 
-def select_changes(context: Context, sql: str, change: Change) -> str:
-    """The query for a statement that reads its own table, once DuckDB has accepted it."""
-    if isinstance(change, Insert):
-        assert change.on_conflict
-        offered = inserts.select_offered(context, change)
-        _bind(context, sql, f"{offered} WHERE ({upserts.expressions_of(change.on_conflict)})")
-        assignments = upserts.conflict_assignments(change, inserts.given_columns(context, change))
-        return upserts.select_upsert(change, offered, assignments)
-    if isinstance(change, Merge):
-        query = merges.select_merge(context, change)
-    elif isinstance(change, Update):
-        query = selections.select_update(change)
-    else:
-        assert isinstance(change, Delete)
-        query = selections.select_delete(change)
-    _bind(context, sql, query)
-    return query
+def bind(
+    queries: Queries, sql: str, change: Change, definitions: Definitions, settings: Settings
+) -> _seam.Signature | None:
+    """Refuse what DuckDB would, such as a window in SET, which a query could well compute."""
+    with duck_errors():
+        if queries.binder.check(change.covering_query, definitions, settings).system_tables:
+            # DuckDB would not find the tables of `sys` by their own names.
+            return None
+    with queries.mirror.bound(sql, definitions, settings) as cursor:
+        return _seam.bind(cursor, sql)
 
 
-def _bind(context: Context, sql: str, covering_query: str) -> None:
-    """Refuse what DuckDB would, such as a window in SET, which a query could well compute.
-
-    The query has every expression of the statement but RETURNING's.
-    """
-    queries, settings = context.queries, context.statement.settings
-    if queries.binder.check(covering_query, context.definitions, settings).system_tables:
-        # DuckDB would not find the tables of `sys` by their own names.
-        return
-    with queries.mirror.bound(sql, context.definitions, settings) as cursor:
-        cursor.execute(f"EXPLAIN {sql}")
+def _select_changes(context: Context, change: Change) -> str:
+    match change:
+        case Insert():
+            given = inserts.given_columns(context, change)
+            offered = inserts.select_offered(context, change)
+            return upserts.select_upsert(
+                change, offered, upserts.conflict_assignments(change, given)
+            )
+        case Merge():
+            return merges.select_merge(context, change)
+        case Update():
+            return selections.select_update(change)
+    assert isinstance(change, Delete)
+    return selections.select_delete(change)

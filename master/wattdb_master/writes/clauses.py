@@ -26,6 +26,18 @@ class Change:
     """The quoted name by which the statement knows its table."""
     returning: str
 
+    @property
+    def covering_query(self) -> str:
+        """For the allow lists: a query that parses, and has all that users wrote."""
+        expressions, sources = self._parts()
+        listed = ["1", *(f"({each})" for each in expressions if each), self.returning]
+        select = f"SELECT {', '.join(listed)}"
+        return f"{self.ctes} {select} FROM {sources}" if sources else f"{self.ctes} {select}"
+
+    def _parts(self) -> tuple[list[str], str]:
+        """Its expressions, and what could follow a FROM."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True)
 class OnConflict:
@@ -34,6 +46,10 @@ class OnConflict:
     """None does nothing, unless it `replaces`."""
     condition: str = ""
     replaces: bool = False
+
+    @property
+    def expressions(self) -> list[str]:
+        return [*(value for _, value in self.assignments or ()), self.condition]
 
 
 @dataclass(frozen=True)
@@ -44,6 +60,10 @@ class Insert(Change):
     """None for DEFAULT VALUES."""
     on_conflict: OnConflict | None
 
+    def _parts(self) -> tuple[list[str], str]:
+        expressions = self.on_conflict.expressions if self.on_conflict else []
+        return expressions, f"({self.source})" if self.source else ""
+
 
 @dataclass(frozen=True)
 class Update(Change):
@@ -51,11 +71,17 @@ class Update(Change):
     others: str
     condition: str
 
+    def _parts(self) -> tuple[list[str], str]:
+        return [*(value for _, value in self.assignments), self.condition], self.others
+
 
 @dataclass(frozen=True)
 class Delete(Change):
     others: str
     condition: str
+
+    def _parts(self) -> tuple[list[str], str]:
+        return [self.condition], self.others
 
 
 @dataclass(frozen=True)
@@ -77,6 +103,12 @@ class Merge(Change):
     join: str
     """With its ON or USING."""
     actions: list[MergeAction]
+
+    def _parts(self) -> tuple[list[str], str]:
+        expressions = [
+            text for each in self.actions for text in [each.condition, *(each.values or ())]
+        ]
+        return expressions, f"{self.source} JOIN (SELECT 1) {self.join}"
 
 
 def read_change(statement: Phrase, find_table: Callable[[Sequence[str]], Table]) -> Change:

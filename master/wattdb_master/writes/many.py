@@ -18,7 +18,7 @@ from wattdb_master.catalog.definitions import DEFAULT_SCHEMA, Column, Layout, Ta
 from wattdb_master.planner.parameters import substitute
 from wattdb_master.writes import inserts, selections, upserts
 from wattdb_master.writes.apply import Observer, apply_changes
-from wattdb_master.writes.changes import select_changes
+from wattdb_master.writes.changes import bind
 from wattdb_master.writes.clauses import Delete, Insert, Update, read_change
 from wattdb_master.writes.context import Context
 from wattdb_master.writes.parameters import ParameterColumns
@@ -40,7 +40,13 @@ def run_many(
         return None
     # What DuckDB refuses in one run, it must not be asked in a join.
     first = substitute(context.cursor, str(statement), parameters, 0)
-    select_changes(context, first, read_change(Phrase.of(first), context.table))
+    bind(
+        context.queries,
+        first,
+        read_change(Phrase.of(first), context.table),
+        context.definitions,
+        context.statement.settings,
+    )
     # A parameter of text may take any type, where a column of text is refused.
     with suppress(InvalidError), context.transaction.savepoint():
         if isinstance(change, Insert):
@@ -55,7 +61,7 @@ def _upsert(context: Context, insert: Insert, parameters: pa.RecordBatch) -> int
     table, on_conflict = insert.table, insert.on_conflict
     if on_conflict is None:
         return None
-    clause = Phrase.of(upserts.expressions_of(on_conflict))
+    clause = Phrase.of(", ".join(on_conflict.expressions))
     keys = upserts.conflict_keys(table, on_conflict)
     moved = selections.touches(table, (name for name, _ in on_conflict.assignments or ()))
     if clause.has_parameters or clause.has_subquery or moved & {c.id for k in keys for c in k}:

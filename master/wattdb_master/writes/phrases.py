@@ -156,6 +156,8 @@ class Phrase:
 
     def with_parameters(self, replacement: Callable[[str], str]) -> str:
         """Its text with each parameter replaced, by its label, which a bare `?` lacks."""
+        if not self:
+            return ""
         tokens, pieces, copied = self._tokens, [], self._tokens.starts[self._start]
         for at in range(self._start, self._end):
             if tokens.texts[at] not in ("?", "$"):

@@ -30,11 +30,6 @@ def conflict_assignments(insert: Insert, given: list[Column]) -> Assignments | N
     return [(column.name, f"excluded.{quote_name(column.name)}") for column in columns]
 
 
-def expressions_of(on_conflict: OnConflict) -> str:
-    values = [value for _, value in on_conflict.assignments or ()]
-    return ", ".join([*values, on_conflict.condition or "true"])
-
-
 def select_upsert(insert: Insert, offered: str, assignments: Assignments | None) -> str:
     assert insert.on_conflict
     table, target = insert.table, target_of(insert)

@@ -5,14 +5,15 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
-import duckdb
 import pyarrow as pa
 
 from wattdb_common.config import MasterConfig
+from wattdb_common.engine.batches import use_plain_types
 from wattdb_common.engine.duck import interruptible
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.snapshot import Snapshot
+from wattdb_master.execution.plain_types import plain_schema
 from wattdb_master.execution.queries import Queries
 from wattdb_master.execution.statement import Statement
 from wattdb_master.planner.parameters import substitute
@@ -20,7 +21,7 @@ from wattdb_master.settings import Settings
 from wattdb_master.store.transaction import Transaction
 from wattdb_master.writes import ddl
 from wattdb_master.writes.apply import Observer, apply_changes
-from wattdb_master.writes.changes import run_change
+from wattdb_master.writes.changes import bind, run_change
 from wattdb_master.writes.clauses import Change, read_change
 from wattdb_master.writes.context import Context, find_table
 from wattdb_master.writes.inserts import ingested_rows
@@ -46,7 +47,6 @@ class Writes:
     def execute(
         self,
         sql: str,
-        kind: duckdb.StatementType,
         parameters: pa.RecordBatch | None,
         transaction: Transaction,
         statement: Statement,
@@ -66,16 +66,11 @@ class Writes:
                 count = _change(context, phrase, parameters, returning)
             return Outcome(count, returning.reader() if returning.schema else None)
 
-    def describe(
-        self, sql: str, kind: duckdb.StatementType, snapshot: Snapshot, settings: Settings
-    ) -> pa.Schema | None:
+    def describe(self, sql: str, snapshot: Snapshot, settings: Settings) -> pa.Schema | None:
         """The columns of RETURNING, if the statement has it."""
         if "returning" not in sql.lower() or (phrase := Phrase.of(sql)).starts_with(*ddl.VERBS):
             return None
-        change = read_change(
-            Phrase.of(phrase.with_parameters(lambda _: "NULL")),
-            lambda path: find_table(path, snapshot.definitions, settings.search_path),
-        )
+        change = _read(Phrase.of(phrase.with_parameters(lambda _: "NULL")), snapshot, settings)
         if not change.returning:
             return None
         self._queries.check(f"SELECT {change.returning}", snapshot, settings)
@@ -83,6 +78,22 @@ class Writes:
             returning = Returning(cursor, self._workbench.swap)
             returning.prepare(change)
             return returning.schema
+
+    def parameter_types(
+        self, sql: str, snapshot: Snapshot, settings: Settings
+    ) -> dict[str, pa.DataType]:
+        """Of the parameters whose place in the statement says what they are."""
+        phrase = Phrase.of(sql)
+        if phrase.starts_with(*ddl.VERBS):
+            return {}
+        found = bind(
+            self._queries, sql, _read(phrase, snapshot, settings), snapshot.definitions, settings
+        )
+        typed = [(name, str(each)) for name, each in found.parameters] if found else []
+        typed = [(name, each) for name, each in typed if "UNKNOWN" not in each]
+        with self._workbench.cursor(settings) as cursor:
+            use_plain_types(cursor)
+            return {field.name: field.type for field in plain_schema(cursor, typed)}
 
     def ingest(
         self,
@@ -120,6 +131,11 @@ class Writes:
             stack.enter_context(interruptible(cursor, statement.cancellation))
             stack.enter_context(transaction.savepoint())
             yield Context(self._queries, self._workbench, cursor, transaction, statement)
+
+
+def _read(statement: Phrase, snapshot: Snapshot, settings: Settings) -> Change:
+    definitions, search_path = snapshot.definitions, settings.search_path
+    return read_change(statement, lambda path: find_table(path, definitions, search_path))
 
 
 def _change(
