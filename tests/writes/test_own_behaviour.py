@@ -98,7 +98,7 @@ def test_parameters(client):
     assert client.all("INSERT INTO t (id, name) VALUES (?, ?) RETURNING *", [-7, "é"]) == [
         (-7, "é", None)
     ]
-    assert client.all("DELETE FROM t WHERE id = ? RETURNING id + ?", [-7, 10]) == [(3,)]
+    assert client.all("DELETE FROM t WHERE id = ? RETURNING id + 10", [-7]) == [(3,)]
     assert client.all("FROM t WHERE id BETWEEN -1 AND 4 ORDER BY id") == [
         (-1, "none", None),
         (0, "it's ?0", date(2024, 1, 31)),

@@ -9,11 +9,13 @@ from wattdb_master.execution.queries import Queries
 from wattdb_master.settings import Settings
 from wattdb_master.writes import inserts, merges, selections, upserts
 from wattdb_master.writes.apply import Observer, apply_changes
-from wattdb_master.writes.clauses import Change, Delete, Insert, Merge, Update
+from wattdb_master.writes.clauses import Change, Delete, Insert, Merge, Update, read_change
 from wattdb_master.writes.context import Context
+from wattdb_master.writes.phrases import Phrase
 
 
-def run_change(context: Context, sql: str, change: Change, observe: Observer | None) -> int:
+def run_change(context: Context, statement: Phrase, observe: Observer | None) -> int:
+    change = read_change(statement, context.table)
     table, updated = change.table, None
     match change:
         case Insert(on_conflict=None):
@@ -26,7 +28,7 @@ def run_change(context: Context, sql: str, change: Change, observe: Observer | N
             return count
         case Update():
             updated = selections.touches(table, (name for name, _ in change.assignments))
-    bind(context.queries, sql, change, context.definitions, context.statement.settings)
+    bind(context.queries, str(statement), change, context.definitions, context.statement.settings)
     rows = context.rows(_select_changes(context, change))
     try:
         return apply_changes(context, table, rows, updated=updated, observe=observe)

@@ -19,21 +19,16 @@ _ROWS = "returned rows"
 
 
 class Returning:
-    """What all the runs of one statement return. `cursor` is its own."""
+    """`cursor` is its own. The list has passed the allow lists."""
 
-    def __init__(self, cursor: Cursor, swap: Swap) -> None:
+    def __init__(self, cursor: Cursor, change: Change, swap: Swap) -> None:
         use_plain_types(cursor)
         self._cursor = cursor
-        self._spool = Spool(swap)
-        self._sql = ""
-        self.schema: pa.Schema | None = None
-        weakref.finalize(self, self._spool.close)
-
-    def prepare(self, change: Change) -> None:
-        """For the next run, whose list has passed the allow lists."""
-        columns = _bind(self._cursor, change)
+        columns = _bind(cursor, change)
         self._sql = plain_select(_select(change), columns)
-        self.schema = self.schema or plain_schema(self._cursor, columns)
+        self.schema = plain_schema(cursor, columns)
+        self._spool = Spool(swap)
+        weakref.finalize(self, self._spool.close)
 
     def add(self, changed: pa.RecordBatch) -> None:
         register_rows(self._cursor, _ROWS, changed.schema, changed)

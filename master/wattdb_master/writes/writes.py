@@ -59,24 +59,21 @@ class Writes:
                     ddl.run_definition(context, run) for run in _runs(context, phrase, parameters)
                 ]
                 return Outcome(counts[-1] if counts else None)
-            if not read_change(phrase, context.table).returning:
+            change = read_change(phrase, context.table) if "returning" in phrase.words else None
+            if not (change and change.returning):
                 return Outcome(_change(context, phrase, parameters, None))
-            with self._workbench.cursor(statement.settings) as cursor:
-                returning = Returning(cursor, self._workbench.swap)
-                count = _change(context, phrase, parameters, returning)
-            return Outcome(count, returning.reader() if returning.schema else None)
+            with self._returning(change, context.snapshot, statement.settings) as returning:
+                count = _change(context, phrase, parameters, returning.add)
+            return Outcome(count, returning.reader())
 
     def describe(self, sql: str, snapshot: Snapshot, settings: Settings) -> pa.Schema | None:
         """The columns of RETURNING, if the statement has it."""
         if "returning" not in sql.lower() or (phrase := Phrase.of(sql)).starts_with(*ddl.VERBS):
             return None
-        change = _read(Phrase.of(phrase.with_parameters(lambda _: "NULL")), snapshot, settings)
+        change = _read(phrase, snapshot, settings)
         if not change.returning:
             return None
-        self._queries.check(f"SELECT {change.returning}", snapshot, settings)
-        with self._workbench.cursor(settings) as cursor:
-            returning = Returning(cursor, self._workbench.swap)
-            returning.prepare(change)
+        with self._returning(change, snapshot, settings) as returning:
             return returning.schema
 
     def parameter_types(
@@ -132,6 +129,16 @@ class Writes:
             stack.enter_context(transaction.savepoint())
             yield Context(self._queries, self._workbench, cursor, transaction, statement)
 
+    @contextmanager
+    def _returning(
+        self, change: Change, snapshot: Snapshot, settings: Settings
+    ) -> Iterator[Returning]:
+        if Phrase.of(change.returning).has_parameters:
+            raise InvalidError("RETURNING takes no parameters")
+        self._queries.check(f"SELECT {change.returning}", snapshot, settings)
+        with self._workbench.cursor(settings) as cursor:
+            yield Returning(cursor, change, self._workbench.swap)
+
 
 def _read(statement: Phrase, snapshot: Snapshot, settings: Settings) -> Change:
     definitions, search_path = snapshot.definitions, settings.search_path
@@ -139,28 +146,11 @@ def _read(statement: Phrase, snapshot: Snapshot, settings: Settings) -> Change:
 
 
 def _change(
-    context: Context,
-    statement: Phrase,
-    parameters: pa.RecordBatch | None,
-    returning: Returning | None,
+    context: Context, statement: Phrase, parameters: pa.RecordBatch | None, observe: Observer | None
 ) -> int:
-    def observer(change: Change) -> Observer | None:
-        if returning is None:
-            return None
-        context.check(f"SELECT {change.returning}")
-        returning.prepare(change)
-        return returning.add
-
-    if parameters is not None and parameters.num_rows:
-        change = read_change(statement, context.table)
-        if not Phrase.of(change.returning).has_parameters:
-            count = run_many(context, statement, parameters, observer(change))
-            if count is not None:
-                return count
-    changes = (
-        (str(run), read_change(run, context.table)) for run in _runs(context, statement, parameters)
-    )
-    return sum(run_change(context, sql, change, observer(change)) for sql, change in changes)
+    if parameters and (count := run_many(context, statement, parameters, observe)) is not None:
+        return count
+    return sum(run_change(context, run, observe) for run in _runs(context, statement, parameters))
 
 
 def _runs(
