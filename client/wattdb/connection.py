@@ -42,7 +42,11 @@ def connect(url: str | None = None, *, autocommit: bool = True) -> Connection:
     With no URL, the cluster is found as the commands find it: through WATTDB_URL, else through
     WATTDB_DIR, else in the default directory.
     """
-    from adbc_driver_flightsql import ConnectionOptions, DatabaseOptions, dbapi
+    import adbc_driver_flightsql
+    from adbc_driver_flightsql import ConnectionOptions, DatabaseOptions
+    from adbc_driver_manager import AdbcConnection, dbapi
+
+    from wattdb.manual_commit import ManualCommitConnection
 
     if url is None:
         from wattdb.discovery import find_url
@@ -56,12 +60,14 @@ def connect(url: str | None = None, *, autocommit: bool = True) -> Connection:
     if endpoint.ca:
         options[DatabaseOptions.TLS_ROOT_CERTS.value] = endpoint.ca
         options[DatabaseOptions.TLS_OVERRIDE_HOSTNAME.value] = MASTER_NAME
-    connection: Connection = dbapi.connect(
-        f"{endpoint.scheme}://{endpoint.address}", db_kwargs=options, autocommit=autocommit
-    )
+    database = adbc_driver_flightsql.connect(f"{endpoint.scheme}://{endpoint.address}", options)
+    kind = dbapi.Connection if autocommit else ManualCommitConnection
+    connection = kind(database, AdbcConnection(database), autocommit=True)
     try:
         # The driver would keep quiet about a wrong address or token until the first statement.
         connection.adbc_connection.get_option(ConnectionOptions.OPTION_SESSION_OPTIONS.value)
+        if isinstance(connection, ManualCommitConnection):
+            connection.begin()
     except BaseException:
         connection.close()
         raise

@@ -9,6 +9,13 @@ import pytest
 from wattdb_common.errors import LimitError, UnavailableError
 from wattdb_master.connections import limits
 from wattdb_master.connections.registry import Registry
+from wattdb_master.connections.tokens import Token
+
+TOKEN = Token("someone", "admin")
+
+
+def use(registry, key, port):
+    return registry.using(key, Mock(peer=lambda: f"ipv4:127.0.0.1:{port}"), TOKEN)
 
 
 @pytest.fixture
@@ -25,7 +32,7 @@ def session():
 @pytest.fixture
 def registry(listener, session, monkeypatch):
     monkeypatch.setattr("wattdb_master.connections.registry._SWEEP_S", 3600)
-    registry = Registry(lambda: session, listener.getsockname()[1])
+    registry = Registry(lambda token: session, listener.getsockname()[1])
     yield registry
     registry.close()
 
@@ -34,10 +41,10 @@ def registry(listener, session, monkeypatch):
 def client(listener, registry):
     """A client's connection, and the master's end of its socket."""
     with socket.create_connection(listener.getsockname()):
-        accepted, (host, port) = listener.accept()
-        with registry.using(None, f"ipv4:{host}:{port}") as connection:
+        accepted, (_, port) = listener.accept()
+        with use(registry, None, port) as connection:
             pass
-        with registry.using(connection.key, connection.peer):
+        with use(registry, connection.key, port):
             pass
         with accepted:
             yield connection, accepted
@@ -60,7 +67,7 @@ def test_a_connection_ends_with_its_client(registry, session, client, idle_s, so
     registry.sweep(time.monotonic() + idle_s)
     assert session.close.called == ended
     if ended:
-        with pytest.raises(UnavailableError), registry.using(connection.key, connection.peer):
+        with pytest.raises(UnavailableError), use(registry, connection.key, 9999):
             pass
 
 
@@ -79,13 +86,10 @@ def test_a_result_left_unread_is_closed_and_its_reader_told(registry, client):
 
 def test_connections_past_the_limit_are_refused_until_one_ends(registry):
     for port in range(limits.CONNECTIONS_MAX):
-        with registry.using(None, f"ipv4:127.0.0.1:{port}") as last:
+        with use(registry, None, port) as last:
             pass
-    with (
-        pytest.raises(LimitError, match="connections"),
-        registry.using(None, "ipv4:127.0.0.1:9999"),
-    ):
+    with pytest.raises(LimitError, match="connections"), use(registry, None, 9999):
         pass
     registry.end(last)
-    with registry.using(None, "ipv4:127.0.0.1:9999") as connection:
+    with use(registry, None, 9999) as connection:
         assert connection is not last

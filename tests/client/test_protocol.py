@@ -170,8 +170,9 @@ def test_a_result_can_be_cancelled_by_its_flight_info(client):
     )
     reply = client.act("CancelFlightInfo", request.SerializeToString())
     assert flight_pb2.CancelFlightInfoResult.FromString(reply).status == 1
+    # Not read_all, which turns any cancellation into a KeyboardInterrupt.
     with pytest.raises(flight.FlightCancelledError):
-        stream.read_all()
+        list(stream)
 
 
 def test_only_the_newest_unfetched_results_are_kept(client):

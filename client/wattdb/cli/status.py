@@ -77,7 +77,7 @@ def _table(nodes: list[dict[str, Any]]) -> Table:
         collapse_padding=True,
         caption=f"{awake} of {len(nodes) - 1} nodes awake, "
         f"{sum(node['watts'] for node in nodes):.1f} W with master and switch ({sources})\n"
-        f"{joules / 3600:,.1f} Wh in all, against {always_on / 3600:,.1f} Wh if always on (modelled)",
+        f"{joules / 3600:,.1f} Wh in all; {always_on / 3600:,.1f} Wh if always on (modelled)",
         caption_justify="left",
     )
     table.add_column("node", no_wrap=True)

@@ -23,6 +23,7 @@ _ENDINGS = {
     sql.ActionEndTransactionRequest.END_TRANSACTION_COMMIT: "COMMIT",
     sql.ActionEndTransactionRequest.END_TRANSACTION_ROLLBACK: "ROLLBACK",
 }
+_UNKNOWN_COLUMNS = pa.schema({"unknown": pa.null()})
 _CURRENT = {"catalog": "current_database()", "schema": "current_schema()"}
 
 
@@ -34,7 +35,9 @@ def _create_prepared(connection: Connection, call: _Call, body: bytes) -> bytes:
         description = session.describe(statement)
     # JDBC tells an update by its having no columns. Saying so outright, with `is_update`, would
     # make ADBC drop the row of counts that DuckDB gives.
-    columns = description.schema if description.returns_rows else pa.schema([])
+    columns = (
+        (description.schema or _UNKNOWN_COLUMNS) if description.returns_rows else pa.schema([])
+    )
     return wrap(
         sql.ActionCreatePreparedStatementResult(
             prepared_statement_handle=connection.prepare(statement),

@@ -8,6 +8,7 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
+from wattdb_common.cancellation import Cancellation
 from wattdb_common.errors import ForbiddenError, InvalidError, LimitError
 from wattdb_common.quoting import quote_text
 from wattdb_master.connections.tokens import Token, Tokens
@@ -36,7 +37,8 @@ class SqlBox:
         if self._running >= RUNNING_MAX:
             raise LimitError(f"the dashboard runs at most {RUNNING_MAX} statements at once")
         session = self._database.connect(read_only=token.role == "read-only")
-        work = asyncio.wrap_future(self._threads.submit(_run, session, sql))
+        given_up = Cancellation()
+        work = asyncio.wrap_future(self._threads.submit(_run, session, sql, given_up))
         work.add_done_callback(self._note_end)
         self._running += 1
         try:
@@ -46,8 +48,9 @@ class SqlBox:
                     raise ForbiddenError("the token has been revoked")
             return work.result()
         finally:
-            # Again and again, since a statement that has not begun yet misses its cancellation.
             while not work.done():
+                await asyncio.to_thread(given_up.cancel)
+                # Again and again, since a statement that has not begun yet misses this.
                 await asyncio.to_thread(session.cancel)
                 await asyncio.wait([work], timeout=_CHECK_S)
 
@@ -56,8 +59,12 @@ class SqlBox:
         work.exception()  # Or asyncio would log the error of one that nobody waits for.
 
 
-def _run(session: Session, sql: str) -> dict[str, Any]:
-    with closing(session), closing(session.execute(sql)) as result:
+def _run(session: Session, sql: str, given_up: Cancellation) -> dict[str, Any]:
+    with (
+        closing(session),
+        closing(session.execute(sql)) as result,
+        given_up.calling(result.close),
+    ):
         batches, rows = [], 0
         for batch in result:
             batches.append(batch.slice(0, ROWS_MAX + 1 - rows))
@@ -66,12 +73,12 @@ def _run(session: Session, sql: str) -> dict[str, Any]:
                 break
         if session.in_transaction:
             raise InvalidError("the last transaction has no COMMIT, so it is rolled back")
-        table = pa.Table.from_batches(batches, result.schema).slice(0, ROWS_MAX)
+        table = pa.Table.from_batches(batches, result.schema)
         return {
             "query_id": result.query_id,
             "changed_rows": result.changed_rows,
             "columns": [{"name": f.name, "is_number": _is_number(f.type)} for f in result.schema],
-            "rows": _as_text(table, session.settings.engine.get("TimeZone")),
+            "rows": _as_text(table, session.settings.engine.get("timezone")),
             "has_more": rows > ROWS_MAX,
         }
 
@@ -80,6 +87,7 @@ def _as_text(table: pa.Table, time_zone: str | None) -> list[tuple[str | None, .
     """Spelled as DuckDB spells them. JSON's numbers would round a BIGINT."""
     if not table.num_rows:
         return []
+    table = table.slice(0, ROWS_MAX)
     names = [f"c{index}" for index in range(table.num_columns)]
     width = max(40, CHARACTERS_MAX // (table.num_rows * table.num_columns))
     cells = ", ".join(
