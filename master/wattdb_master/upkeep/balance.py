@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 # A node's share shrinks when it would fill more of the disk than the first, and grows again
 # only when the larger share would stay under the second.
-_FULL = 0.8
+DISK_FULL_SHARE = 0.8
 _ROOMY = 0.5
 
 
@@ -88,7 +88,7 @@ class Balance:
         for name, width in store.roster.widths().items():
             held_bytes = sum(each.bytes for each in segments if name in store.holders(each))
             share = data_bytes / max(held_bytes + nodes[name].disk_free_bytes, 1)
-            fitting = max(math.ceil(share / _FULL), min(width, math.ceil(share / _ROOMY)))
+            fitting = max(math.ceil(share / DISK_FULL_SHARE), min(width, math.ceil(share / _ROOMY)))
             if (fitting := max(1, min(fitting, len(nodes)))) != width:
                 store.roster.update(name, width=fitting)
                 store.copies.note_change()
