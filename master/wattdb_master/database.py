@@ -23,6 +23,7 @@ class Database:
             "nodes": cluster.nodes_table,
             "power_events": cluster.power_events_table,
             "queries": self.history.table,
+            "definitions": self.store.definitions_table,
             "shards": self.store.shards_table,
         }
         """The tables of `sys`."""

@@ -21,10 +21,13 @@ COMMANDS = {
     "status": ("wattdb.cli.status", "Show each node's state, load and power."),
     "node": ("wattdb.cli.node", "Wake, suspend or remove a node."),
     "token": ("wattdb.cli.token", "Create, list or revoke clients' tokens."),
+    "backup": ("wattdb.cli.backup", "Copy the whole database, as it is at one moment."),
+    "restore": ("wattdb.cli.restore", "Load a backup into a cluster of any size."),
     "bench": ("wattdb_bench.cli", "Benchmark speed and energy, with queries derived from TPC-H."),
     "simulate": ("wattdb_bench.simulator.command", "Try a policy on a load, without a cluster."),
     "doctor": ("wattdb.cli.doctor", "Check a cluster's machines, or measure a node's profile."),
     "deploy": ("wattdb.cli.deploy", "Install or upgrade a cluster of boards over SSH."),
+    "size": ("wattdb_bench.sizing.command", "Say how large a cluster a load needs."),
     "serve": ("wattdb.cli.serve", "Run a master, a storage node or a processing node."),
 }
 

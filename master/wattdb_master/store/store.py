@@ -28,6 +28,7 @@ from wattdb_master.store.placement import Placement, place
 from wattdb_master.store.records import snapshot_from
 from wattdb_master.store.replication import Replication
 from wattdb_master.store.roster import Roster
+from wattdb_master.store.script import definitions_table
 from wattdb_master.store.shards import shards_table
 from wattdb_master.store.takeover import Takeover
 from wattdb_master.store.transaction import Transaction
@@ -145,6 +146,9 @@ class Store:
 
     def shards_table(self) -> pa.Table:
         return shards_table(self)
+
+    def definitions_table(self) -> pa.Table:
+        return definitions_table(self.snapshot.definitions)
 
     def keep_sample(self, table: Table, rows: pa.Table, table_rows: int) -> None:
         try:

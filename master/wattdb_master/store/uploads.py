@@ -11,6 +11,7 @@ from wattdb_common.cancellation import Cancellation
 from wattdb_common.engine.batches import encode, message_sized
 from wattdb_common.errors import WattError
 from wattdb_common.proto.storage_pb2 import BuildStep, Built, Done, Query
+from wattdb_master.catalog.contents import BUCKET
 from wattdb_master.store.blueprints import Blueprint
 from wattdb_master.store.nodes import StorageNodes, result_of
 
@@ -36,7 +37,13 @@ class Upload:
         self._charge = charge
         self._steps: queue.Queue[BuildStep | None] = queue.Queue(_MESSAGES_IN_FLIGHT)
         order = ", ".join(blueprint.order())
-        query = Query(sql="FROM streamed" + (f" ORDER BY {order}" if order else ""))
+        # Whatever Arrow has made of a type, the file has the declared one.
+        casts = ", ".join(
+            f"CAST({each.stored_name} AS {each.type}) AS {each.stored_name}"
+            for each in blueprint.table.columns
+        )
+        rows = f"FROM (SELECT {casts}, {BUCKET} FROM streamed)"
+        query = Query(sql=f"{rows} ORDER BY {order}" if order else rows)
         self._steps.put(BuildStep(plan=blueprint.plan(query, streamed=True)))
         with nodes.calling(node) as stub:
             self._call: Any = stub.Build.future(self._outgoing())

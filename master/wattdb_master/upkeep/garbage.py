@@ -1,5 +1,8 @@
 """Removing the files that no snapshot needs, from nodes that are awake anyway."""
 
+import gc
+import math
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -9,6 +12,39 @@ from wattdb_common.proto.storage_pb2 import Removal
 
 if TYPE_CHECKING:
     from wattdb_master.store.store import Store
+
+_STRAGGLING_S = 1.0
+
+
+class Stragglers:
+    """Frees snapshots that only a cycle of references holds, as a failed statement can leave.
+
+    Python looks for cycles only as it allocates, which an idle master does not.
+    """
+
+    def __init__(self) -> None:
+        self._oldest = -1
+        self._since_s = self._due_s = 0.0
+
+    def look(self, store: "Store") -> float:
+        """Returns when to look again, which is ever more seldom while the same one remains."""
+        now, oldest = time.monotonic(), _oldest_keeping_files(store)
+        if oldest is None:
+            return math.inf
+        if oldest != self._oldest:
+            self._oldest, self._since_s, self._due_s = oldest, now, now + _STRAGGLING_S
+        elif now >= self._due_s:
+            gc.collect()
+            self._due_s = now + 3 * (now - self._since_s)
+        return self._due_s
+
+
+def _oldest_keeping_files(store: "Store") -> int | None:
+    snapshots, kept = store.versions.in_use()
+    current = {s.id for each in store.versions.latest.contents.values() for s in each.segments}
+    if kept <= current and not store.copies.retired:
+        return None
+    return min(snapshot.version for snapshot in snapshots)
 
 
 def collect_on_master(store: "Store") -> None:

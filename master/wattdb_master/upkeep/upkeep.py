@@ -41,6 +41,7 @@ class Upkeep:
         self._cancellation = Cancellation()
         self._balance = Balance(store, self._cancellation)
         self._purges = compaction.Purges()
+        self._stragglers = garbage.Stragglers()
         self._quiet_at: dict[str, float] = {}
         self._arranging = threading.Lock()
         self._deltas = Lane("flushing deltas", self._flush_deltas, self._cancellation)
@@ -263,6 +264,7 @@ class Upkeep:
             collect = partial(garbage.collect_on_node, store, name, self._cancellation)
             self._garbage.attempt(f"collecting garbage on {name}", collect)
         store.roster.admit_newcomers()
+        self._garbage.run_at(self._stragglers.look(store))
 
 
 def _label(view: Rewrite, segment: Segment) -> str:
