@@ -58,6 +58,10 @@ class Session:
         self._last_script: tuple[str, list[Step]] = ("", [])
 
     def describe(self, sql: str) -> Description:
+        with self._recording_failure(sql):
+            return self._describe(sql)
+
+    def _describe(self, sql: str) -> Description:
         steps = self._steps(sql)
         step, snapshot, schema = steps[-1], self._snapshot, None
         parameters = dict.fromkeys(step.parameters, pa.string())
@@ -78,11 +82,8 @@ class Session:
 
     def execute(self, sql: str, parameters: pa.RecordBatch | None = None) -> Result:
         """Changes have taken effect when it returns. A SELECT runs as its result is read."""
-        try:
+        with self._recording_failure(sql):
             *earlier, last = self._steps(sql)
-        except WattError as error:
-            self._database.history.start(sql, self.settings).end(error)
-            raise
         for step in earlier:
             for _ in self._execute(step, None):
                 pass
@@ -143,6 +144,15 @@ class Session:
             if any("UNKNOWN" in type_name for _, type_name in columns):
                 return _NO_COLUMNS
             return plain_schema(cursor, columns)
+
+    @contextmanager
+    def _recording_failure(self, sql: str) -> Iterator[None]:
+        """A statement that fails before it can start belongs in the history too."""
+        try:
+            yield
+        except WattError as error:
+            self._database.history.start(sql, self.settings).end(error)
+            raise
 
     @contextmanager
     def _statement(self, sql: str) -> Iterator[Statement]:

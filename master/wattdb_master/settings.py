@@ -54,6 +54,17 @@ class Settings:
         """Equal for settings under which a statement means the same."""
         return *sorted(self.engine.items()), self.search_path
 
+    def as_text(self) -> dict[str, str]:
+        """By the names and in the forms that SET takes."""
+        own = {
+            "latency_target": f"{self.latency_target_s or 0:g}s",
+            "placement": self.placement,
+            "result_cache": str(self.result_cache).lower(),
+            "schema": self.search_path[0],
+            "statement_timeout": f"{self.statement_timeout_s or 0:g}s",
+        }
+        return {**self.engine, **own}
+
 
 def changed_settings(
     settings: Settings, sql: str, defaults: Settings, cursor: Cursor, definitions: Definitions
