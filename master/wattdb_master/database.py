@@ -5,7 +5,7 @@ from collections.abc import Callable
 import pyarrow as pa
 
 from wattdb_common.config import MasterConfig
-from wattdb_common.engine.duck import engine_defaults
+from wattdb_common.engine.duck import machine_settings
 from wattdb_master.cluster.cluster import Cluster
 from wattdb_master.execution.history import History
 from wattdb_master.execution.queries import Queries
@@ -29,8 +29,7 @@ class Database:
         """The tables of `sys`."""
         self.queries = Queries(config, cluster, self.store, self.system_tables)
         self.writes = Writes(self.queries, config)
-        with self.queries.mirror.cursor() as cursor:
-            self.default_settings = Settings(engine=engine_defaults(cursor))
+        self.default_settings = Settings(engine=machine_settings())
 
     def connect(self, read_only: bool = False) -> Session:
         return Session(self, read_only=read_only)

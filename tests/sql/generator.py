@@ -85,7 +85,9 @@ class Generator:
         )
         yield f"CREATE TABLE {name} ({columns}){placement}"
         # The later rows lie outside all that the sample, drawn from the first, has seen.
-        for rows, shift in pick([[(150, 0)], [(160, 0), (70, 30), (3, 90)], [(2, 0)], [(90, 0)], []]):
+        for rows, shift in pick(
+            [[(150, 0)], [(160, 0), (70, 30), (3, 90)], [(2, 0)], [(90, 0)], []]
+        ):
             values = ", ".join(self._values(value, shift) for _, value in types)
             yield f"INSERT INTO {name} SELECT {values} FROM range({rows}) t(i)"
         if self.random.random() < 0.3:
@@ -108,7 +110,9 @@ class Generator:
         """`values` are pairs of SQL and a kind."""
         named = {self._name(): pair for pair in values}
         select = ", ".join(f"{sql} AS {name}" for name, (sql, _) in named.items())
-        return Relation(f"SELECT {select} {rest}", {name: kind for name, (_, kind) in named.items()})
+        return Relation(
+            f"SELECT {select} {rest}", {name: kind for name, (_, kind) in named.items()}
+        )
 
     def _some(self, columns, most=4):
         """Always with a whole number among them, so that there is something to join on."""
@@ -126,7 +130,14 @@ class Generator:
             [
                 *[self._join, self._aggregate, self._subquery] * 3,
                 *[self._filter, self._project, self._window, self._set_operation] * 2,
-                *[self._distinct, self._top, self._cte, self._as_of, self._lateral, self._recursive],
+                *[
+                    self._distinct,
+                    self._top,
+                    self._cte,
+                    self._as_of,
+                    self._lateral,
+                    self._recursive,
+                ],
             ]
         )
         return make(self._relation(depth - 1), lambda: self._relation(self.random.randrange(depth)))
@@ -310,7 +321,9 @@ class Generator:
         first = self._select(zip((p[0] for p in pairs), kinds, strict=True), f"FROM ({left.sql})")
         second = f"SELECT {', '.join(other for _, other in pairs)} FROM ({right.sql})"
         kind = self.random.choice(["UNION", "UNION", "INTERSECT", "EXCEPT"])
-        return Relation(f"{first.sql} {kind}{self.random.choice(['', ' ALL'])} {second}", first.columns)
+        return Relation(
+            f"{first.sql} {kind}{self.random.choice(['', ' ALL'])} {second}", first.columns
+        )
 
     def _distinct(self, source, _):
         columns = self._some({name: source.columns[name] for name in source.exact})
@@ -340,6 +353,7 @@ class Generator:
         whole = self.random.choice(source.of("int"))
         return Relation(
             f"WITH RECURSIVE {name}({column}) AS (SELECT 1::HUGEINT UNION SELECT {column} + 1 "
-            f"FROM {name} JOIN ({source.sql}) ON {whole} = {column} WHERE {column} < 5) FROM {name}",
+            f"FROM {name} JOIN ({source.sql}) ON {whole} = {column} WHERE {column} < 5) "
+            f"FROM {name}",
             {column: "int"},
         )

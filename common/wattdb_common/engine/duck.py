@@ -4,6 +4,7 @@ import re
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import duckdb
@@ -52,15 +53,19 @@ def open_database(
     return database
 
 
-def engine_defaults(database: Cursor) -> dict[str, str]:
-    """The settings that DuckDB takes from its machine, and that may differ from node to node."""
-    ((zone,),) = database.execute("SELECT current_setting('TimeZone')").fetchall()
+@cache
+def machine_settings() -> dict[str, str]:
+    """Those that DuckDB takes from its machine, and that may differ from node to node."""
+    with duckdb.connect(config={"threads": 1}) as database:
+        ((zone,),) = database.execute("SELECT current_setting('TimeZone')").fetchall()
     return {"timezone": zone}
 
 
 def apply_settings(cursor: Cursor, settings: Mapping[str, str]) -> None:
+    """`cursor` has none of its own yet."""
     for name, value in settings.items():
-        cursor.execute(f"SET SESSION {name} = {quote_text(value)}")
+        if value != machine_settings().get(name):
+            cursor.execute(f"SET SESSION {name} = {quote_text(value)}")
 
 
 def to_watt_error(error: Exception) -> WattError:

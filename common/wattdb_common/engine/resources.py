@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +11,7 @@ import grpc
 import pyarrow as pa
 
 from wattdb_common.config import NodeConfig
-from wattdb_common.engine.duck import engine_defaults, open_database
+from wattdb_common.engine.duck import open_database
 from wattdb_common.engine.swap import Swap
 from wattdb_common.errors import UnavailableError
 from wattdb_common.proto.worker_pb2 import Usage
@@ -45,15 +45,11 @@ class Resources:
         self.read_ahead_bytes = min(config.memory_bytes // 64, 64_000_000)
         """An input up to this size is read whole first, so that DuckDB plans with its true size."""
         self.threads = ThreadPoolExecutor(CALLS_MAX, thread_name_prefix="fragment")
-        self._defaults = engine_defaults(self.database)
         self._token = config.token
         self._channels: dict[str, grpc.Channel] = {}
         self._lock = threading.Lock()
         self._metered: dict[int, Usage] = {}
         self._metered_until_s = 0.0
-
-    def unlike_defaults(self, settings: Mapping[str, str]) -> dict[str, str]:
-        return {key: each for key, each in settings.items() if each != self._defaults.get(key)}
 
     @contextmanager
     def channel(self, address: str) -> Iterator[grpc.Channel]:

@@ -118,7 +118,7 @@ class TaskRun:
             stack.callback(stop_reading.cancel)
             stack.enter_context(cancellation.calling(stop_reading.cancel))
             cursor.execute(_PROFILING)
-            apply_settings(cursor, self._resources.unlike_defaults(self.task.settings))
+            apply_settings(cursor, self.task.settings)
             for name in fragment.inline_tables:
                 table = batches.decode_table(self.task.stored.inline_tables[name])
                 scans.register_rereadable(

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from wattdb_common.errors import UnavailableError
@@ -13,6 +13,11 @@ from wattdb_master.planner.distribute.options import Reach
 
 # Buckets are dealt to the nodes in at least this many runs.
 _RUNS = 192
+
+Owners = list[tuple[Range, int]]
+"""Ranges of buckets in order, each with the position of the node that answers for it."""
+Holding = frozenset[tuple[Range, frozenset[str]]]
+"""The buckets of each of a scan's segments, and the nodes that hold it."""
 
 
 @dataclass(frozen=True)
@@ -55,28 +60,9 @@ class Division:
             found.append((scan, frozenset(reach)))
         return tuple(found)
 
-    @cached_property
-    def owners(self) -> list[tuple[Range, int]]:
-        """Ranges of buckets in order, each with the position of the node that answers for it."""
-        runs = self._agreement[0]
-        share = BUCKETS / len(self._nodes)
-        taken = dict.fromkeys(self._nodes, 0)
-        owner: dict[Range, str] = {}
-        last = self._nodes[0]
-        # Those with no choice first, so that the others can even things out.
-        for start, end in sorted(runs, key=lambda run: len(runs[run])):
-            able = runs[start, end]
-            if last not in able or taken[last] + (end - start) / 2 > share:
-                last = min((node for node in self._nodes if node in able), key=taken.__getitem__)
-            owner[start, end] = last
-            taken[last] += end - start
-        joined: list[tuple[Range, int]] = []
-        for start, end in runs:
-            position = self._nodes.index(owner[start, end])
-            if joined and joined[-1][1] == position:
-                start = joined.pop()[0][0]
-            joined.append(((start, end), position))
-        return joined
+    @property
+    def owners(self) -> Owners:
+        return self._agreement[0]
 
     def part(self, scan: int, split: str, position: int) -> Part:
         segments = self.segments[scan]
@@ -108,27 +94,52 @@ class Division:
         return Part([(segment, "") for segment in segments], "")
 
     @cached_property
-    def _agreement(self) -> tuple[dict[Range, frozenset[str]], set[int]]:
-        """The nodes that hold all of each run of buckets, for as many scans as leave one."""
-        everyone = frozenset(self._nodes)
-        scattered = {
-            scan: [each for each in segments if self._holders[each.id] != everyone]
-            for scan, segments in self.segments.items()
-        }
-        edges = {edge for each in scattered.values() for s in each for edge in s.buckets}
-        cuts = sorted(edges.union(BUCKETS * at // _RUNS for at in range(_RUNS + 1)))
-        able, agreeing = [everyone] * (len(cuts) - 1), set()
-        for scan in sorted(scattered, key=lambda each: -sum(s.bytes for s in scattered[each])):
-            narrowed = list(able)
-            for (start, end), holders in {
-                (s.buckets, self._holders[s.id]) for s in scattered[scan]
-            }:
-                for at in range(bisect_left(cuts, start), bisect_left(cuts, end)):
-                    narrowed[at] &= holders
-            if all(narrowed):
-                able = narrowed
-                agreeing.add(scan)
-        return dict(zip(pairwise(cuts), able, strict=True)), agreeing
+    def _agreement(self) -> tuple[Owners, frozenset[int]]:
+        largest_first = sorted(self.segments.items(), key=lambda e: -sum(s.bytes for s in e[1]))
+        holdings = tuple(
+            (scan, frozenset((each.buckets, self._holders[each.id]) for each in segments))
+            for scan, segments in largest_first
+        )
+        return _agree(tuple(self._nodes), holdings)
+
+
+@lru_cache(256)
+def _agree(
+    nodes: tuple[str, ...], holdings: tuple[tuple[int, Holding], ...]
+) -> tuple[Owners, frozenset[int]]:
+    """Owners that hold all their buckets' rows, for as many scans as allow it, and those scans."""
+    edges = {edge for _, holding in holdings for buckets, _ in holding for edge in buckets}
+    cuts = sorted(edges.union(BUCKETS * at // _RUNS for at in range(_RUNS + 1)))
+    able, agreeing = [frozenset(nodes)] * (len(cuts) - 1), set()
+    for scan, holding in holdings:
+        narrowed = list(able)
+        for (start, end), holders in holding:
+            for at in range(bisect_left(cuts, start), bisect_left(cuts, end)):
+                narrowed[at] &= holders
+        if all(narrowed):
+            able = narrowed
+            agreeing.add(scan)
+    return _deal(nodes, dict(zip(pairwise(cuts), able, strict=True))), frozenset(agreeing)
+
+
+def _deal(nodes: tuple[str, ...], able: Mapping[Range, frozenset[str]]) -> Owners:
+    """Give each run of buckets to a node that is able to read it, in equal and unbroken shares."""
+    taken = dict.fromkeys(nodes, 0)
+    owner: dict[Range, str] = {}
+    last = nodes[0]
+    # Those with no choice first, so that the others can even things out.
+    for (start, end), choice in sorted(able.items(), key=lambda run: len(run[1])):
+        if last not in choice or taken[last] + (end - start) / 2 > BUCKETS / len(nodes):
+            last = min((node for node in nodes if node in choice), key=taken.__getitem__)
+        owner[start, end] = last
+        taken[last] += end - start
+    owners: Owners = []
+    for start, end in able:
+        position = nodes.index(owner[start, end])
+        if owners and owners[-1][1] == position:
+            start = owners.pop()[0][0]
+        owners.append(((start, end), position))
+    return owners
 
 
 def _bucket_condition(held: Range, own: list[Range]) -> str:

@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from wattdb_master.planner import tree
+from wattdb_master.planner.constants import Constants
 from wattdb_master.planner.cut import Fragment
 from wattdb_master.planner.tree import Expression, Operator
 
 _DETAIL_CHARACTERS_MAX = 110
-_NOISE = re.compile(r'"system"\.main\.|(?<=")([^"#]*)#\d+( partial)?(?=")')
+_NOISE = re.compile(r'"system"\.main\.|(?<=")([^"#]*)#\d+((?: \w+)*)(?=")')
+_CONSTANT = re.compile(r"CAST\(('[^']*'|-?\d[\d.]*) AS [A-Z ]+(?:\(\d+, \d+\))?\)")
 _SPLITS = {
     "whole": "",
     "buckets": ", divided by shard",
@@ -24,23 +26,26 @@ class Outline:
     """Each with its nodes."""
     segments: dict[int, tuple[int, int]]
     """For each scan, how many segments it reads, and how many its table has."""
+    constants: Constants
 
 
 def plan_text(outline: Outline, measured: Callable[[Fragment, str], str] | None = None) -> str:
     lines = []
     for fragment, nodes in reversed(outline.fragments):
-        lines.append(f"Fragment {fragment.number} on {', '.join(nodes)}: {_destination(fragment)}")
+        lines.append(
+            f"Fragment {fragment.number} on {', '.join(nodes)}: {_destination(outline, fragment)}"
+        )
         if measured:
             lines += [f"  * {node}: {measured(fragment, node)}" for node in nodes]
         lines += _operators(outline, fragment, fragment.top, 1, set())
     return "\n".join(lines)
 
 
-def _destination(fragment: Fragment) -> str:
+def _destination(outline: Outline, fragment: Fragment) -> str:
     readers = " and ".join(str(reader.number) for reader in fragment.readers)
     if not (exchange := fragment.exchange):
         return f"a CTE, kept for fragments {readers}" if readers else "the result"
-    keys = f" on {_shown(exchange.keys)}" if exchange.keys else ""
+    keys = f" on {_shown(outline, exchange.keys)}" if exchange.keys else ""
     return f"{exchange.kind}{keys} to fragment {readers}, because {exchange.reason}"
 
 
@@ -60,7 +65,7 @@ def _operators(
 
 
 def _label(outline: Outline, operator: Operator) -> str:
-    detail = _shown(operator.expressions())
+    detail = _shown(outline, operator.expressions())
     match operator:
         case tree.Scan():
             read, held = outline.segments[operator.number]
@@ -80,12 +85,13 @@ def _label(outline: Outline, operator: Operator) -> str:
             return f"Whole on one node: {operator.reason}" if operator.inputs else "Constants"
         case tree.Own():
             return "Keep this node's share" + (
-                f" by {_shown(operator.keys)}" if operator.keys else ""
+                f" by {_shown(outline, operator.keys)}" if operator.keys else ""
             )
     return f"{type(operator).__name__} {detail}".rstrip()
 
 
-def _shown(expressions: Sequence[Expression]) -> str:
-    text = ", ".join(expression.sql for expression in expressions)
+def _shown(outline: Outline, expressions: Sequence[Expression]) -> str:
+    text = outline.constants.fill(", ".join(expression.sql for expression in expressions))
+    text = _CONSTANT.sub(r"\1", text)
     text = " ".join(_NOISE.sub(r"\1\2", text).replace('"', "").split())
     return text if len(text) <= _DETAIL_CHARACTERS_MAX else f"{text[:_DETAIL_CHARACTERS_MAX]}..."

@@ -14,9 +14,9 @@ from wattdb_common.engine.duck import duck_errors, interruptible
 from wattdb_common.engine.resources import duckdb_memory_bytes
 from wattdb_common.engine.swap import Swap
 from wattdb_common.errors import LimitError
+from wattdb_master.cache import Cache
 from wattdb_master.catalog.snapshot import Snapshot
 from wattdb_master.cluster.cluster import Cluster
-from wattdb_master.execution.cache import Cache
 from wattdb_master.execution.outline import plan_text
 from wattdb_master.execution.plain_types import plain_select, plain_sql
 from wattdb_master.execution.run import QueryRun, Services
@@ -26,6 +26,7 @@ from wattdb_master.planner.mirror import Mirror
 from wattdb_master.planner.parameters import Values
 from wattdb_master.planner.pivots import with_pivot_values
 from wattdb_master.planner.plan import ClusterPlan, MasterPlan, Plan
+from wattdb_master.planner.template import OPERATOR_BYTES
 from wattdb_master.settings import Settings
 from wattdb_master.store.store import Store
 
@@ -33,8 +34,7 @@ RESULT_BYTES_MAX = 4_000_000
 """A larger result is not cached."""
 
 _RESULTS_BYTES_MAX = 64_000_000
-_PLANS_BYTES_MAX = 48_000_000
-_OPERATOR_BYTES = 10_000
+_PLANS_BYTES_MAX = 32_000_000
 _MASTER_BATCH_ROWS = 32_768
 _MIRROR_SHARE = 0.5
 
@@ -50,7 +50,7 @@ class Queries:
         self.mirror = Mirror(store.samples, swap.directory, memory_bytes)
         self.binder = Binder(self.mirror, store.samples, system_tables)
         self.services = Services(cluster, store, self.mirror, swap)
-        self._plans: Cache[tuple[Plan, object]] = Cache(_PLANS_BYTES_MAX)
+        self._plans: Cache[Plan] = Cache(_PLANS_BYTES_MAX)
         self._results: Cache[list[pa.RecordBatch]] = Cache(_RESULTS_BYTES_MAX)
 
     def close(self) -> None:
@@ -73,8 +73,8 @@ class Queries:
     def plan(self, sql: str, values: Values, snapshot: Snapshot, settings: Settings) -> Plan:
         key = sql, repr(values), settings.meaning, snapshot.definitions
         cached = self._plans.get(key)
-        if cached and cached[1] == self._sizes(cached[0], snapshot):
-            return cached[0]
+        if cached and (not isinstance(cached, ClusterPlan) or cached.template.fits(snapshot)):
+            return cached
         try:
             with duck_errors():
                 plan = self.binder.plan(sql, values, snapshot, settings)
@@ -82,21 +82,24 @@ class Queries:
             raise LimitError("the query is nested too deeply") from None
         if plan.repeatable:
             plan.key = key
-            operators = len(plan.operators) if isinstance(plan, ClusterPlan) else 1
-            size_bytes = operators * _OPERATOR_BYTES + (len(sql) + len(key[1])) * 100
-            self._plans.put(key, (plan, self._sizes(plan, snapshot)), size_bytes)
+            operators = len(plan.template.operators) if isinstance(plan, ClusterPlan) else 1
+            size_bytes = operators * OPERATOR_BYTES + (len(sql) + len(key[1])) * 100
+            self._plans.put(key, plan, size_bytes)
         return plan
 
     def client_rows(self, plan: Plan, snapshot: Snapshot, statement: Statement) -> Batches:
         """Of the plan's own schema."""
         key = None
         if statement.settings.result_cache and plan.key and isinstance(plan, ClusterPlan):
-            key = plan.key, tuple(snapshot.contents_of(table).changes for table in plan.tables)
+            key = (
+                plan.key,
+                tuple(snapshot.contents_of(table).changes for table in plan.template.tables),
+            )
             if (cached := self._results.get(key)) is not None:
                 statement.cached = True
                 yield from cached
                 return
-        kept, size_bytes = [], _OPERATOR_BYTES + len(statement.sql)
+        kept, size_bytes = [], OPERATOR_BYTES + len(statement.sql)
         with closing(self._run(plan, snapshot, statement, plain=True)) as computed:
             for unnamed in computed:
                 batch = pa.RecordBatch.from_arrays(unnamed.columns, schema=plan.schema)
@@ -147,11 +150,3 @@ class Queries:
             with read(cursor, sql, _MASTER_BATCH_ROWS) as reader:
                 first = next(iter(reader), None) or batches.empty_batch(reader.schema)
                 yield from batches.message_sized(chain([first], reader))
-
-    def _sizes(self, plan: Plan, snapshot: Snapshot) -> object:
-        """A plan is made again when a table has doubled or halved, or has a new sample."""
-        samples = self.services.store.samples
-        return [
-            (snapshot.contents_of(table).rows.bit_length(), samples.of(table))
-            for table in (plan.tables if isinstance(plan, ClusterPlan) else ())
-        ]

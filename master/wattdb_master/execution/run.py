@@ -57,7 +57,7 @@ class QueryRun:
         self._plan = plan
         self._snapshot = snapshot
         self._statement = statement
-        self._memory_bytes = plan.memory_bytes
+        self._memory_bytes = plan.template.memory_bytes
         self._segments = {
             scan: wanted.segments(snapshot.contents_of(wanted.table))
             for scan, wanted in plan.wanted.items()
@@ -132,12 +132,12 @@ class QueryRun:
         )
         if not needs:
             needs = frozenset([frozenset(node.name for node in self._cluster.storage_nodes())])
-        offload = plan.offload(settings.placement)
+        offload = plan.template.offload(settings.placement)
         return Demand(
             needs=needs,
-            work_s=plan.work_s,
-            shape=(plan.shape, settings.placement),
-            offload_work_s=min(offload.work_s, plan.work_s),
+            work_s=plan.template.work_s,
+            shape=(plan.template.shape, settings.placement),
+            offload_work_s=min(offload.work_s, plan.template.work_s),
             offload_bytes=int(offload.size_bytes),
             placement=settings.placement,
             memory_bytes=self._memory_bytes,
@@ -169,7 +169,7 @@ class QueryRun:
         link = min(self._cluster.node(name).link_bytes_per_s for name in (*storage, *processing))
         alone = len(storage) == 1 and not processing
         team = Team(len(storage), len(processing), link, () if alone else division.reach)
-        fragments = self._plan.fragments(team, settings.placement, settings.plan_seed)
+        fragments = self._plan.template.fragments(team, settings.placement, settings.plan_seed)
         nodes: dict[Site, Sequence[str]] = {"storage": storage, "processing": processing}
         return Assignment(self._plan, self._snapshot, team, nodes, division, fragments)
 

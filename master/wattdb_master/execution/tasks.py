@@ -47,7 +47,9 @@ class Assignment:
             scan: (len(read), len(self.snapshot.contents_of(self.plan.wanted[scan].table).segments))
             for scan, read in self.division.segments.items()
         }
-        return Outline([(each, self.nodes_of(each)) for each in self.fragments], segments)
+        return Outline(
+            [(each, self.nodes_of(each)) for each in self.fragments], segments, self.plan.constants
+        )
 
     def tasks(
         self, settings: Mapping[str, str], address: Callable[[str], str]
@@ -62,7 +64,9 @@ class Assignment:
                 reader = Reader(tasks[node].stored)
                 sent = tasks[node].fragments.add(
                     number=fragment.number,
-                    sql=write_sql(fragment, _Seat(self, reader, position)),
+                    sql=self.plan.constants.fill(
+                        write_sql(fragment, _Seat(self, reader, position))
+                    ),
                     routed=bool(fragment.exchange and fragment.exchange.kind == "repartition"),
                     batch_rows=self._batch_rows(fragment),
                     outlets=self._outlets(fragment, node),
@@ -78,7 +82,7 @@ class Assignment:
         return tasks
 
     def _batch_rows(self, fragment: Fragment) -> int:
-        row_bytes = self.plan.estimates.size_bytes(fragment.top) / fragment.top.rows
+        row_bytes = self.plan.template.estimates.size_bytes(fragment.top) / fragment.top.rows
         return min(max(int(MESSAGE_BYTES / 2 / (row_bytes + 1)), _BATCH_ROWS[0]), _BATCH_ROWS[1])
 
     def _outlets(self, fragment: Fragment, node: str) -> list[messages.Outlet]:

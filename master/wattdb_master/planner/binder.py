@@ -10,13 +10,14 @@ from duckdb import _seam
 from wattdb_common.engine import batches
 from wattdb_common.engine.duck import Cursor
 from wattdb_common.errors import NotFoundError, UnsupportedError
-from wattdb_master.catalog.definitions import CATALOG_NAME, Table, fold
+from wattdb_master.cache import Cache
+from wattdb_master.catalog.definitions import CATALOG_NAME, fold
 from wattdb_master.catalog.snapshot import Definitions, Snapshot
 from wattdb_master.execution.plain_types import plain_schema
 from wattdb_master.planner import syntax, tree
 from wattdb_master.planner.collations import sensitive_function, strip_collations
+from wattdb_master.planner.constants import Constants, lift_constants
 from wattdb_master.planner.drop_sorts import drop_sorts
-from wattdb_master.planner.estimate import Estimates
 from wattdb_master.planner.mirror import Mirror
 from wattdb_master.planner.parameters import Values, with_literals
 from wattdb_master.planner.plan import ClusterPlan, MasterPlan, Plan
@@ -24,13 +25,18 @@ from wattdb_master.planner.prune_columns import prune_columns
 from wattdb_master.planner.read_expressions import ExpressionReader, UnreadableError
 from wattdb_master.planner.read_plan import PlanReader
 from wattdb_master.planner.references import References, find_references
-from wattdb_master.planner.samples import ColumnProfile, Samples
+from wattdb_master.planner.samples import Samples
 from wattdb_master.planner.skip_segments import wanted_by_scans
 from wattdb_master.planner.syntax import Node
+from wattdb_master.planner.template import OPERATOR_BYTES, Template
 from wattdb_master.planner.tree import Operator
+from wattdb_master.planner.unmark_joins import unmark_joins
 from wattdb_master.settings import Settings
 
 SystemTables = Mapping[str, Callable[[], pa.Table]]
+
+_TEMPLATES_BYTES_MAX = 32_000_000
+_NOT_EXPORTED = "a plan that DuckDB does not export"
 
 
 @dataclass
@@ -48,6 +54,7 @@ class Binder:
         self._mirror = mirror
         self._samples = samples
         self._system_tables = system_tables
+        self._templates: Cache[Template] = Cache(_TEMPLATES_BYTES_MAX)
 
     def check(self, sql: str, definitions: Definitions, settings: Settings) -> Checked:
         with self._mirror.cursor() as cursor:
@@ -71,15 +78,7 @@ class Binder:
             self.register(cursor, checked.system_tables)
             return _bind(cursor, checked.sql)
 
-    def plan(
-        self,
-        sql: str,
-        values: Values,
-        snapshot: Snapshot,
-        settings: Settings,
-        distrust: str | None = None,
-    ) -> Plan:
-        """With `distrust`, a reason, the query runs as written on one node."""
+    def plan(self, sql: str, values: Values, snapshot: Snapshot, settings: Settings) -> Plan:
         definitions = snapshot.definitions
         checked = self.check(with_literals(sql, values) if values else sql, definitions, settings)
         references = checked.references
@@ -108,61 +107,62 @@ class Binder:
                     reads_catalog=reads_catalog,
                     system_tables=checked.system_tables,
                 )
-            root = self._read(cursor, checked, definitions, len(columns), distrust)
+            template, constants = self._template(cursor, checked, snapshot, len(columns))
             return ClusterPlan(
                 columns=columns,
                 schema=schema,
                 repeatable=repeatable,
-                root=root,
-                estimates=Estimates(root, snapshot, self._profiles),
-                wanted=wanted_by_scans(cursor, root),
+                template=template,
+                constants=constants,
+                wanted=wanted_by_scans(cursor, template.scans, constants),
                 inline_tables=inline_tables,
             )
 
-    def _read(
-        self,
-        cursor: Cursor,
-        checked: Checked,
-        definitions: Definitions,
-        width: int,
-        reason: str | None,
-    ) -> Operator:
-        references = checked.references
-        if references.system:
-            reason = "a join with the catalog"
-        elif references.exports_state:
-            reason = "an aggregate's exported state"
-        if reason is None:
-            try:
-                return self._read_export(cursor, checked.sql, definitions, width)
-            except UnreadableError as error:
-                reason = str(error)
-        expressions = ExpressionReader(self._mirror.functions)
-        reader = PlanReader(expressions, definitions)
-        root = reader.as_written(checked.query, references, width, reason)
-        # A failed export has ended the transaction of `cursor`.
-        with self._mirror.cursor() as printer:
-            expressions.finish(printer)
-        return root
+    def _template(
+        self, cursor: Cursor, checked: Checked, snapshot: Snapshot, width: int
+    ) -> tuple[Template, Constants]:
+        try:
+            text, constants = lift_constants(_export(cursor, checked))
+            key = text, snapshot.definitions
+            template = self._templates.get(key)
+            if template is None or not template.fits(snapshot, constants):
+                root = self._read_export(cursor, text, snapshot.definitions, width)
+                template = Template(root, snapshot, self._samples, constants)
+                size_bytes = len(template.operators) * OPERATOR_BYTES + len(text) * 20
+                self._templates.put(key, template, size_bytes)
+        except UnreadableError as error:
+            root = self._read_as_written(checked, snapshot.definitions, width, str(error))
+            return Template(root, snapshot, self._samples, Constants()), Constants()
+        return template, constants
 
     def _read_export(
-        self, cursor: Cursor, sql: str, definitions: Definitions, width: int
+        self, cursor: Cursor, exported: str, definitions: Definitions, width: int
     ) -> Operator:
         try:
-            ((_, exported),) = cursor.execute(f"EXPLAIN (SQL) {sql}").fetchall()
             query = syntax.parse(cursor, exported)
-        except (duckdb.Error, UnsupportedError):
-            raise UnreadableError("a plan that DuckDB does not export") from None
+        except UnsupportedError:
+            raise UnreadableError(_NOT_EXPORTED) from None
         collated = "COLLATE" in exported and strip_collations(query)
         expressions = ExpressionReader(self._mirror.functions)
         root = PlanReader(expressions, definitions).exported(query, width)
         drop_sorts(root)
         prune_columns(root)
+        unmark_joins(root)
         scans = [each for each in tree.operators(root) if isinstance(each, tree.Scan)]
         collated |= any(column.collation for scan in scans for column in scan.sources.values())
         if collated and (name := sensitive_function(query, self._mirror.functions)):
             raise UnreadableError(f"{name} beside a collation")
         expressions.finish(cursor)
+        return root
+
+    def _read_as_written(
+        self, checked: Checked, definitions: Definitions, width: int, reason: str
+    ) -> Operator:
+        expressions = ExpressionReader(self._mirror.functions)
+        reader = PlanReader(expressions, definitions)
+        root = reader.as_written(checked.query, checked.references, width, reason)
+        with self._mirror.cursor() as cursor:
+            expressions.finish(cursor)
         return root
 
     def _rename_system_tables(self, query: Node, references: References) -> dict[str, str]:
@@ -184,9 +184,17 @@ class Binder:
                 node["column_names"] = path[1:]
         return renamed
 
-    def _profiles(self, table: Table) -> Mapping[int, ColumnProfile]:
-        sample = self._samples.of(table)
-        return sample.profiles if sample else {}
+
+def _export(cursor: Cursor, checked: Checked) -> str:
+    if checked.references.system:
+        raise UnreadableError("a join with the catalog")
+    if checked.references.exports_state:
+        raise UnreadableError("an aggregate's exported state")
+    try:
+        ((_, exported),) = cursor.execute(f"EXPLAIN (SQL) {checked.sql}").fetchall()
+    except duckdb.Error:
+        raise UnreadableError(_NOT_EXPORTED) from None
+    return str(exported)
 
 
 def _bind(cursor: Cursor, sql: str) -> _seam.Signature:

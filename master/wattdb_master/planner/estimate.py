@@ -8,6 +8,7 @@ from wattdb_master.catalog.definitions import Table
 from wattdb_master.catalog.snapshot import Snapshot
 from wattdb_master.planner import syntax, tree
 from wattdb_master.planner.comparisons import Comparison, comparisons, ranker
+from wattdb_master.planner.constants import Constants
 from wattdb_master.planner.samples import ColumnProfile
 from wattdb_master.planner.skip_segments import value_range
 from wattdb_master.planner.tree import Expression, Operator
@@ -30,6 +31,7 @@ _UNKNOWN_SHARE = 0.3
 _PATTERN_SHARE = 0.1
 _UNNEST_FACTOR = 4
 _PATTERNS = {"~~", "~~*", "!~~", "!~~*", "contains", "prefix", "suffix", "lower", "upper"}
+_FEW_VALUES = {"year": 10, "quarter": 4, "month": 12, "day": 31, "dayofweek": 7, "hour": 24}
 _COSTLY = ("regexp_", "json_", "md5", "sha", "levenshtein", "jaro", "icu_", "strptime")
 
 
@@ -52,7 +54,10 @@ class Estimates:
         root: Operator,
         snapshot: Snapshot,
         profiles: Callable[[Table], Mapping[int, ColumnProfile]],
+        constants: Constants,
     ) -> None:
+        self._constants = constants
+        self._width_bytes: dict[tuple[str, ...], float] = {}
         self._facts: dict[str, _Facts] = {}
         self._row_s: dict[Expression, float] = {}
         for operator in tree.operators(root):
@@ -65,7 +70,21 @@ class Estimates:
         operator.rows = max(1.0, min(self._rows(operator), 1e18))
 
     def size_bytes(self, operator: Operator) -> float:
-        return operator.rows * sum(self._of(column).width_bytes for column in operator.columns)
+        columns = operator.columns
+        if columns not in self._width_bytes:
+            self._width_bytes[columns] = sum(self._of(column).width_bytes for column in columns)
+        return operator.rows * self._width_bytes[columns]
+
+    def share_passing(self, found: Iterable[Comparison], constants: Constants) -> float:
+        share = 1.0
+        ranges: dict[str, float] = {}
+        for comparison in found:
+            passing = self._comparison_share(comparison, constants)
+            if comparison.operator == "=" or self._of(comparison.column).least is None:
+                share *= passing
+            else:
+                ranges[comparison.column] = ranges.get(comparison.column, 1) + passing - 1
+        return share * math.prod(max(each, 0.001) for each in ranges.values())
 
     def groups(self, keys: Iterable[str], rows: float) -> float:
         """How many different values these columns have among so many rows."""
@@ -117,7 +136,9 @@ class Estimates:
             return self._of(expression.sql)
         inputs = [self._of(column) for column in expression.columns]
         most = max(inputs, key=lambda facts: facts.distinct, default=_Facts(distinct=1))
-        return replace(most, least=None, greatest=None)
+        names = {node.get("function_name") for node in syntax.walk(expression.syntax)}
+        distinct = min([most.distinct, *(_FEW_VALUES[name] for name in names & _FEW_VALUES.keys())])
+        return replace(most, distinct=distinct, least=None, greatest=None)
 
     def _describe(
         self, scan: tree.Scan, snapshot: Snapshot, profiles: Mapping[int, ColumnProfile]
@@ -153,7 +174,11 @@ class Estimates:
             case tree.Join():
                 return self._join_rows(operator)
             case tree.Aggregate():
-                return sum(self.groups(keys, rows_in) for keys in operator.sets or [operator.keys])
+                rows = sum(self.groups(keys, rows_in) for keys in operator.sets or [operator.keys])
+                for column, call in operator.calls.items():
+                    if call.name.startswith("count"):
+                        self._facts[column] = _Facts(min(rows, 4 * rows_in / rows), width_bytes=8)
+                return rows
             case tree.Distinct():
                 return self.groups({c for key in operator.keys for c in key.columns}, rows_in)
             case tree.Sort(limit=int(limit)):
@@ -187,15 +212,10 @@ class Estimates:
     def _share(self, conditions: list[syntax.Node]) -> float:
         """The share of rows that pass them all."""
         share = 1.0
-        ranges: dict[str, float] = {}
+        compared: list[Comparison] = []
         for node in conditions:
             if found := comparisons(node):
-                for comparison in found:
-                    passing = self._comparison_share(comparison)
-                    if comparison.operator == "=" or self._of(comparison.column).least is None:
-                        share *= passing
-                    else:
-                        ranges[comparison.column] = ranges.get(comparison.column, 1) + passing - 1
+                compared += found
             elif node["type"] == "CONJUNCTION_AND":
                 share *= self._share(node["children"])
             elif node["type"] == "CONJUNCTION_OR":
@@ -206,27 +226,27 @@ class Estimates:
                 share *= _PATTERN_SHARE
             elif node["type"] not in ("OPERATOR_IS_NOT_NULL", "COMPARE_NOTEQUAL"):
                 share *= 1 if node.get("function_name") == "!~~" else _UNKNOWN_SHARE
-        return share * math.prod(max(each, 0.001) for each in ranges.values())
+        return share * self.share_passing(compared, self._constants)
 
-    def _comparison_share(self, comparison: Comparison) -> float:
+    def _comparison_share(self, comparison: Comparison, constants: Constants) -> float:
         facts = self._of(comparison.column)
         if comparison.operator == "=":
             return min(1.0, len(comparison.values) / facts.distinct)
         rank = ranker(facts.type)
         if not rank or comparison.widened or facts.least is None or facts.greatest is None:
             return _UNKNOWN_SHARE
-        value = rank(comparison.values[0])
+        value = rank(constants.value(comparison.values[0]))
         if value is None or facts.greatest <= facts.least:
             return 1.0
         below = min(1.0, max(0.0, (float(value) - facts.least) / (facts.greatest - facts.least)))
         return below if comparison.operator == "<" else 1 - below
 
     def _expression_s(self, expression: Expression) -> float:
+        if not expression.syntax or expression.is_column:
+            return 0.0
         if expression not in self._row_s:
             names = [node.get("function_name") for node in syntax.walk(expression.syntax)]
             cost_s = sum(map(_function_s, filter(None, names)))
-            if not expression.syntax:
-                return cost_s
             self._row_s[expression] = cost_s
         return self._row_s[expression]
 

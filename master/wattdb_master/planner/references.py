@@ -42,17 +42,16 @@ def free_nodes(node: Node, ctes: frozenset[str] = frozenset()) -> Iterator[Node]
         if kind == "RECURSIVE_CTE_NODE":
             pending.append((node["left"], ctes))
             ctes |= {fold(node["cte_name"])}
-        for name, cte in syntax.ctes_of(node):
-            pending.append((cte, ctes))
-            ctes |= {fold(name)}
-        done = (node.get("cte_map"), node["left"] if kind == "RECURSIVE_CTE_NODE" else None)
-        if kind != "SHOW_REF":
-            pending.extend(
-                (child, ctes)
-                for child in syntax.children(node)
-                if child is not done[0] and child is not done[1]
-            )
-        yield node
+        inner = [] if kind in ("SHOW_REF", "COLUMN_REF") else syntax.children(node)
+        if "cte_map" in node:
+            for name, cte in syntax.ctes_of(node):
+                pending.append((cte, ctes))
+                ctes |= {fold(name)}
+            done = (node["cte_map"], node["left"] if kind == "RECURSIVE_CTE_NODE" else None)
+            inner = [child for child in inner if child is not done[0] and child is not done[1]]
+        pending += [(child, ctes) for child in inner]
+        if kind:
+            yield node
 
 
 def find_references(

@@ -1,6 +1,7 @@
 """Rule out the segments in which a scan's filter can find nothing."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from wattdb_common.engine.duck import Cursor
@@ -10,6 +11,7 @@ from wattdb_master.catalog.definitions import Column, Table
 from wattdb_master.catalog.reading import ROW_ID_COLUMN
 from wattdb_master.planner import tree
 from wattdb_master.planner.comparisons import Comparison, comparisons, ranker, typed_sql
+from wattdb_master.planner.constants import Constants
 
 _KEYS_MAX = 256
 
@@ -47,18 +49,34 @@ def value_range(column: Column, segment: Segment) -> tuple[Decimal | None, Decim
     return rank(stored.least), rank(stored.greatest)
 
 
-def wanted_by_scans(cursor: Cursor, root: tree.Operator) -> dict[int, Wanted]:
+def scan_comparisons(operators: Iterable[tree.Operator]) -> dict[tree.Scan, list[Comparison]]:
+    """What the filters straight above each scan say of its columns. Inputs come first."""
+    found: dict[tree.Scan, list[Comparison]] = {}
+    for operator in operators:
+        if isinstance(operator, tree.Scan):
+            found[operator] = []
+        elif isinstance(operator, tree.Filter):
+            below = operator.input
+            while isinstance(below, tree.Filter | tree.Project):
+                below = below.input
+            if isinstance(below, tree.Scan):
+                every = (c for each in operator.conditions for c in comparisons(each.syntax))
+                found[below] += [each for each in every if each.column in below.sources]
+    return found
+
+
+def wanted_by_scans(
+    cursor: Cursor, scans: Mapping[tree.Scan, list[Comparison]], constants: Constants
+) -> dict[int, Wanted]:
     """By the number of each scan."""
     wanted = {}
-    for operator in tree.operators(root):
-        if isinstance(operator, tree.Scan):
-            wanted[operator.number] = Wanted(operator.table)
-        elif isinstance(operator, tree.Filter) and isinstance(scan := operator.input, tree.Scan):
-            for condition in operator.conditions:
-                for comparison in comparisons(condition.syntax):
-                    column = scan.sources[comparison.column]
-                    if is_integer(column.type) or not comparison.widened:
-                        _narrow(cursor, wanted[scan.number], column, comparison)
+    for scan, found in scans.items():
+        wanted[scan.number] = Wanted(scan.table)
+        for comparison in found:
+            column = scan.sources[comparison.column]
+            if is_integer(column.type) or not comparison.widened:
+                values = tuple(map(constants.value, comparison.values))
+                _narrow(cursor, wanted[scan.number], column, replace(comparison, values=values))
     return wanted
 
 

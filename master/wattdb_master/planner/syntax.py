@@ -62,22 +62,26 @@ def ctes_of(query: Node) -> list[tuple[str, Node]]:
     return [(entry["key"], entry["value"]) for entry in query.get("cte_map", {}).get("map", ())]
 
 
-def children(node: Node) -> Iterator[Node]:
+def children(node: Node) -> list[Node]:
+    found = []
     pending = list(node.values())
-    while pending:
-        value = pending.pop()
-        if isinstance(value, dict):
-            yield value
-        elif isinstance(value, list):
-            pending.extend(value)
+    for value in pending:
+        if type(value) is dict:
+            found.append(value)
+        elif type(value) is list:
+            pending += value
+    return found
 
 
 def walk(node: Node) -> Iterator[Node]:
-    pending = [node]
-    while pending:
-        node = pending.pop()
-        yield node
-        pending.extend(children(node))
+    """Parents first. What a node holds is looked at only after it has been yielded."""
+    pending: list[Any] = [node]
+    for value in pending:
+        if type(value) is dict:
+            yield value
+            pending += value.values()
+        elif type(value) is list:
+            pending += value
 
 
 def overwrite(node: Node, new: Node, keep: Sequence[str] = ()) -> None:

@@ -45,7 +45,7 @@ def aggregate_options(
         reason = "equal values must meet to be counted once"
         shares.append(moves.to_hashed(options, distinct[:1], reason))
     for share in shares:
-        splits = [_split(aggregate, column, share.distribution) for column in aggregate.calls]
+        splits = [split_call(aggregate, column, share.distribution) for column in aggregate.calls]
         if all(splits):
             yield from _in_two_steps(moves, aggregate, share, list(filter(None, splits)), exact)
 
@@ -86,9 +86,11 @@ def _in_two_steps(
         yield moves.step(second, [moves.to_every([partial], reason)], moves.every)
 
 
-def _split(aggregate: tree.Aggregate, column: str, rows: Distribution) -> Split | None:
+def split_call(
+    aggregate: tree.Aggregate, column: str, rows: Distribution, step: str = " partial"
+) -> Split | None:
     call = aggregate.calls[column]
-    name, partial = call.name, f'{column[:-1]} partial"'
+    name, partial = call.name, f'{column[:-1]}{step}"'
 
     def final(sql: str, partials: dict[str, Call]) -> Split:
         return partials, Call(Expression(sql, frozenset(partials)))

@@ -14,8 +14,9 @@ from wattdb_master.planner.tree import Distribution, Expression, Operator, Site
 PASSING_SCHEME = "hash"
 """DuckDB's own hash, for rows that are placed only while a query runs."""
 
-_EXCHANGE_S = 2e-3
+_EXCHANGE_S = 4e-3
 _ROUTE_ROW_S = 10e-9
+_MERGE_ROW_S = 60e-9
 # Of two plans that take as long, the one that keeps fewer nodes busy spends fewer joules.
 _CPU_WEIGHT = 0.05
 _OPTIONS_MAX = 6
@@ -179,10 +180,14 @@ class Moves:
         for option in self.here(options, "spread"):
             columns = option.operator.columns
             rows = self.local_groups(columns, option.operator.rows)
-            if columns and (self._random or rows < option.operator.rows / 2):
+            if columns and self.may_pay(rows, option.operator.rows):
                 unique = tree.Aggregate(columns=columns, keys=columns, calls={}, rows=rows)
                 found.append(self.step(unique, [option], option.distribution))
         return found
+
+    def may_pay(self, groups: float, rows: float) -> bool:
+        """Whether to look into grouping these rows before they move."""
+        return self._random is not None or groups < rows / 2
 
     def local_groups(self, keys: Iterable[str], rows: float) -> float:
         """How many groups the nodes have in all, if each groups its own share of the rows."""
@@ -220,6 +225,7 @@ class Moves:
             + (sent + received) * SHIP_BYTE_S
             + max(sent, received) / self._team.link_bytes_per_s
             + (rows / senders * _ROUTE_ROW_S if kind == "repartition" else 0)
+            + (rows * _MERGE_ROW_S if kind == "merge" else 0)
         )
         return Option(moved, target, option.cost_s + self._cost(cost_s))
 

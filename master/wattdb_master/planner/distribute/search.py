@@ -7,6 +7,7 @@ from random import Random
 from wattdb_master.catalog.buckets import scheme_of
 from wattdb_master.planner import tree
 from wattdb_master.planner.distribute.aggregates import aggregate_options
+from wattdb_master.planner.distribute.early_aggregates import early_aggregate_options
 from wattdb_master.planner.distribute.joins import join_options
 from wattdb_master.planner.distribute.options import (
     Moves,
@@ -43,6 +44,8 @@ def distribute(
             found: Iterable[Option] = _scan(moves, operator, reach[operator.number])
         else:
             found = _options(moves, operator, [options[each] for each in operator.inputs])
+        if isinstance(operator, tree.Aggregate):
+            found = [*found, *early_aggregate_options(moves, operator, options)]
         options[operator] = best_of_each_kind(found)
     return processing.to_one(options[root], "the result leaves from one node")
 
