@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
+from wattdb_common.engine.batches import empty_batch
 from wattdb_common.engine.duck import Cursor
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_name
@@ -89,7 +90,13 @@ def ingested_rows(
     given = columns_named(table, rows.schema.names)
     names = [column.stored_name for column in given]
     select = f"SELECT {as_stored(table, inserted(table, assigned(given, names)))}"
-    return _projected(context.cursor, select, (batch.rename_columns(names) for batch in rows))
+    batches = (batch.rename_columns(names) for batch in rows)
+    offered = empty_batch(rows.schema).rename_columns(names)
+    stored = next(_projected(context.cursor, select, [offered])).schema
+    # Rows that have the table's types already need not pass through DuckDB.
+    if stored.equals(offered.schema, check_metadata=True):
+        return batches
+    return _projected(context.cursor, select, batches)
 
 
 def _projected(

@@ -35,6 +35,8 @@ COLUMNS_MAX = 4000
 _one_at_a_time = threading.Lock()
 
 _Row = dict[str, Any]
+_Catalog = dict[Name, dict[str, list[_Row]]]
+"""For each relation, its rows in duckdb_tables(), duckdb_columns() and so on."""
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,20 @@ def rehearse(context: Context, sql: str, *, with_schemas_filled: bool = False) -
         cursor.execute(sql)
         after = _read_catalog(cursor)
 
-        old = [mentioned[key] for key in before if before[key] != after.get(key)]
-        new = [_relation(cursor, after[key]) for key in after if after[key] != before.get(key)]
+        changed = [k for k in before.keys() | after.keys() if _state(before, k) != _state(after, k)]
+        old = [mentioned[key] for key in changed if key in before]
+        new = [_relation(cursor, after[key]) for key in changed if key in after]
+        assert with_schemas_filled or max(len(old), len(new)) <= 1, changed
         return Effect(_schemas(cursor), next(iter(old), None), next(iter(new), None))
+
+
+def _state(catalog: _Catalog, key: Name) -> set[tuple[object, ...]]:
+    """Only what is the relation's own. Its constraints' numbers, say, depend on other tables."""
+    return {
+        tuple(map(row.get, ("table_oid", "view_oid", "column_name", "sql", "comment")))
+        for rows in catalog.get(key, {}).values()
+        for row in rows
+    }
 
 
 def _rows(cursor: Cursor, function: str) -> list[_Row]:
@@ -80,8 +93,8 @@ def _rows(cursor: Cursor, function: str) -> list[_Row]:
     return [dict(zip(rows.columns, row, strict=True)) for row in rows.fetchall()]
 
 
-def _read_catalog(cursor: Cursor) -> dict[Name, dict[str, list[_Row]]]:
-    found: dict[Name, dict[str, list[_Row]]] = defaultdict(lambda: defaultdict(list))
+def _read_catalog(cursor: Cursor) -> _Catalog:
+    found: _Catalog = defaultdict(lambda: defaultdict(list))
     for kind in ("tables", "views", "columns", "constraints", "indexes"):
         for row in _rows(cursor, f"duckdb_{kind}"):
             if not row.get("internal"):

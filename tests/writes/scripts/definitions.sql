@@ -62,6 +62,11 @@ DROP TABLE IF EXISTS many;
 -- error
 DROP TABLE many;
 CREATE SCHEMA other;
+CREATE TABLE other.twin (a INT UNIQUE);
+INSERT INTO other.twin VALUES (1);
+CREATE TABLE twin (a INT NOT NULL);
+INSERT INTO twin FROM other.twin;
+CREATE OR REPLACE TABLE twin (a INT NOT NULL);
 USE other;
 CREATE TABLE t (z INT);
 CREATE INDEX by_z ON t (z);
