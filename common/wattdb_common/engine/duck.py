@@ -75,6 +75,8 @@ def to_watt_error(error: Exception) -> WattError:
         return errors.LimitError("the disk is full")
     if "max_temp_directory_size" in str(error):
         return errors.LimitError("the query needs more swap than the node's swap_quota allows")
+    if "Max expression depth limit" in message:
+        return errors.LimitError("the statement passes the limit on nesting, 1000 levels")
     kind = match[1] if (match := _KIND.match(message)) else ""
     if kind == "Catalog" and "already exists" in message:
         return errors.AlreadyExistsError(message)
