@@ -73,13 +73,16 @@ def test_a_cluster_is_deployed_left_alone_and_changed(tmp_path):
         inventory.write_text(INVENTORY.format(master=master.address, node=node.address))
 
         def deploy(*options, check=True):
-            return network.operator.wattdb("deploy", inventory, *options, check=check).stdout
+            done = network.operator.wattdb("deploy", inventory, *options, check=False)
+            logs = [host.shell("tail /run/units/*.log || true") for host in hosts]
+            assert not (check and done.returncode), "\n".join([done.stdout, done.stderr, *logs])
+            return done.stdout
 
         def wattdb(*arguments):
             return network.operator.wattdb(*arguments, "--url", url).stdout
 
         assert "storage-1: would install WattDB" in deploy("--dry-run")
-        assert node.shell("ls /opt/wattdb /etc/wattdb 2> /dev/null; id wattdb || true") == ""
+        assert node.shell("ls -d /opt/wattdb /etc/wattdb || id wattdb || true") == ""
         assert not (tmp_path / "rack.secrets").exists()
 
         printed = deploy()
