@@ -95,7 +95,9 @@ def test_an_error_is_one_line_with_a_status(cursor, sql, status, error_type, cau
         raise raised.value
     assert len(str(plain.value).splitlines()) == 1
     assert "FlightSQL" not in str(plain.value)
-    assert cursor.execute("SELECT 1").fetchall() == [(1,)]
+    last = "SELECT sql, state FROM sys.queries WHERE sql = ? ORDER BY id DESC LIMIT 1"
+    if error_type is not errors.LimitError:
+        assert cursor.execute(last, [sql]).fetchall() == [(sql, "failed")]
 
 
 def test_a_wrong_token_or_url_is_refused_at_once(url):
@@ -123,6 +125,17 @@ def test_settings_stay_with_their_connection(url):
         assert (rows(one, zone), rows(other, zone)) == ([("Asia/Tokyo",)], [("Africa/Lagos",)])
         with one.adbc_clone() as clone:
             assert rows(clone, zone)[0][0] not in ("Asia/Tokyo", "Africa/Lagos")
+
+
+def test_settings_are_session_options_too(connection):
+    prefix = "adbc.flight.sql.session.option."
+    options = connection.adbc_connection
+    options.set_options(**{f"{prefix}timezone": "Asia/Tokyo", f"{prefix}latency_target": "2min"})
+    assert rows(connection, "SELECT current_setting('TimeZone')") == [("Asia/Tokyo",)]
+    assert options.get_option(f"{prefix}latency_target") == "120s"
+    for name, value, fault in (("threads", "9", "name"), ("placement", "moon", "value")):
+        with pytest.raises(Error, match=f"invalid {fault}"):
+            options.set_options(**{prefix + name: value})
 
 
 def test_transactions_through_commit_and_rollback(url, schema, connection):

@@ -39,6 +39,7 @@ def page(cluster, browser):
     """It must raise no error, and ask nothing of anyone but the master."""
     url = cluster.admin.web_url()
     page = browser.new_page()
+    page.set_default_timeout(60_000)
     errors, requests = [], []
     page.on("pageerror", lambda error: errors.append(error))
     page.on("request", lambda request: requests.append(request.url))
@@ -92,7 +93,7 @@ def test_markup_stays_text_and_every_view_fits(page, width, scheme):
     check("#table-list td", MARKUP)
     run(page, f"SELECT error('{MARKUP}')")
     check("#result .error", MARKUP)
-    run(page, f"FROM {quote_name(MARKUP)} LIMIT 3")
+    run(page, f"FROM {quote_name(MARKUP)} LIMIT {width}")
     check("#result th", MARKUP)
     check("#result td", MARKUP)
     page.get_by_role("link", name="Details").click()

@@ -143,17 +143,18 @@ class Shell:
     def _cost(self, query_id: int, waited_s: float) -> list[str]:
         found = fetch_rows(
             self._observer,
-            f"""SELECT elapsed_s, queued_s, joules, trim(nodes::VARCHAR, '[]')
+            f"""SELECT elapsed_s, queued_s, joules, trim(nodes::VARCHAR, '[]'), cached
             FROM sys.queries WHERE id = {query_id}""",
         )
         if not found:
             return [format_time(waited_s)]
-        ((elapsed_s, queued_s, joules, nodes),) = found
+        ((elapsed_s, queued_s, joules, nodes, cached),) = found
         # The master's own time leaves out the time spent in the pager.
         duration = format_time(elapsed_s or waited_s)
         if (queued_s or 0) > 0.05:
             duration += f" ({format_time(queued_s)} queued or waking)"
-        return [duration, f"{joules or 0:.3g} J modelled", f"on {nodes or 'the master'}"]
+        place = "from the cache" if cached else f"on {nodes or 'the master'}"
+        return [duration, f"{joules or 0:.3g} J modelled", place]
 
     def _learn_names(self) -> None:
         with suppress(WattError):

@@ -9,13 +9,13 @@ from typing import TypeAlias
 import grpc
 import pyarrow as pa
 
-from wattdb_common.errors import InvalidError, NotFoundError, WattError
+from wattdb_common.errors import ForbiddenError, InvalidError, WattError
 from wattdb_common.proto import flight_pb2 as flight
 from wattdb_common.proto import flight_sql_pb2 as sql
 from wattdb_common.quoting import quote_name, quote_text
+from wattdb_master.catalog.definitions import CATALOG_NAME
 from wattdb_master.connections.commands import unwrap, unwrap_as, wrap
 from wattdb_master.connections.connection import Connection, checked_sql
-from wattdb_master.connections.metadata import select
 
 _Call: TypeAlias = grpc.ServicerContext
 
@@ -24,7 +24,7 @@ _ENDINGS = {
     sql.ActionEndTransactionRequest.END_TRANSACTION_ROLLBACK: "ROLLBACK",
 }
 _UNKNOWN_COLUMNS = pa.schema({"unknown": pa.null()})
-_CURRENT = {"catalog": "current_database()", "schema": "current_schema()"}
+_CURRENT = ("catalog", "schema")
 
 
 def _create_prepared(connection: Connection, call: _Call, body: bytes) -> bytes:
@@ -108,10 +108,8 @@ def _set_options(connection: Connection, call: _Call, body: bytes) -> bytes:
         for name, value in sorted(options.items()):
             try:
                 session.execute(_setting_statement(name, value)).close()
-                connection.option_names.add(name)
-            except NotFoundError:
-                is_known = name in _CURRENT
-                reply.errors[name].value = reply.INVALID_VALUE if is_known else reply.INVALID_NAME
+            except ForbiddenError:
+                reply.errors[name].value = reply.INVALID_NAME
             except WattError:
                 reply.errors[name].value = reply.INVALID_VALUE
     return reply.SerializeToString()
@@ -119,9 +117,9 @@ def _set_options(connection: Connection, call: _Call, body: bytes) -> bytes:
 
 def _setting_statement(name: str, value: flight.SessionOptionValue) -> str:
     if name in _CURRENT:
-        return f"USE {quote_name(value.string_value or 'wattdb')}"
+        return f"USE {quote_name(value.string_value or CATALOG_NAME)}"
     if not re.fullmatch(r"\w+", name):
-        raise NotFoundError(f"there is no setting {name!r}")
+        raise ForbiddenError(f"there is no setting {name!r}")
     match value.WhichOneof("option_value"):
         case None:
             return f"RESET {name}"
@@ -133,14 +131,8 @@ def _setting_statement(name: str, value: flight.SessionOptionValue) -> str:
 
 
 def _get_options(connection: Connection, call: _Call, _body: bytes) -> bytes:
-    """The catalog, the schema, and every option that was set through Flight."""
     with connection.session(call) as session:
-        columns = ", ".join(
-            f"{_CURRENT.get(name) or f'current_setting({quote_text(name)})'}::VARCHAR "
-            f"AS {quote_name(name)}"
-            for name in connection.option_names
-        )
-        (values,) = select(session, f"SELECT {columns}").to_pylist()
+        values = {"catalog": CATALOG_NAME, **session.settings.as_text()}
     options = {name: flight.SessionOptionValue(string_value=text) for name, text in values.items()}
     return flight.GetSessionOptionsResult(session_options=options).SerializeToString()
 

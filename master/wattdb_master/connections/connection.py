@@ -50,7 +50,6 @@ class Connection:
         self.calls: set[grpc.ServicerContext] = set()
         self.last_call_s = time.monotonic()
         self.transaction_id: bytes | None = None
-        self.option_names = {"catalog", "schema"}
         self._session = session
         self._session_turn = threading.Lock()
         self._lock = threading.Lock()

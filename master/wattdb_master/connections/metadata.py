@@ -102,13 +102,9 @@ def answer(command: Message, session: Session) -> pa.Table:
     return pa.Table.from_pylist(rows, schema_of(command))
 
 
-def select(session: Session, query: str) -> pa.Table:
-    with closing(session.execute(query)) as result:
-        return pa.Table.from_batches(list(result), result.schema)
-
-
 def _rows(session: Session, query: str) -> list[dict[str, Any]]:
-    return list(select(session, query).to_pylist())
+    with closing(session.execute(query)) as result:
+        return [row for batch in result for row in batch.to_pylist()]
 
 
 def _conditions(command: Message) -> str:

@@ -24,7 +24,7 @@ _LISTED_CHARACTERS_MAX = 300
 _EVENT_FIELDS = ("node", "from_state", "to_state", "reason")
 _QUERY_FIELDS = (
     *("id", "state", "waiting_for", "error", "queued_s", "elapsed_s", "cpu_s"),
-    *("rows", "network_bytes", "spilled_bytes", "joules"),
+    *("rows", "network_bytes", "spilled_bytes", "joules", "cached"),
 )
 
 

@@ -44,8 +44,8 @@ function tiles({ nodes, queries, joules, saved_joules, always_on_joules }) {
   const others = ["waking", "draining", "suspending", "asleep", "down"].filter(inState);
   const sources = [...new Set(nodes.map((node) => node.energy_source))].sort().join(" and ");
   return [
-    tile("Power now", power(nodes.reduce((sum, node) => sum + node.watts, 0)), `${sources}; ${energy(joules)} in all`),
-    tile("Saved against always-on", percent(saved_joules / always_on_joules), `modelled; ${energy(saved_joules)} in all`),
+    tile("Power now", power(nodes.reduce((sum, node) => sum + node.watts, 0)), `${energy(joules)} in all, ${sources}`),
+    tile("Energy saved", percent(saved_joules / always_on_joules), `${energy(saved_joules)} against always-on, modelled`),
     tile(
       "Nodes awake",
       `${inState("awake")} of ${workers.length}`,
@@ -103,7 +103,7 @@ function purposes({ joules, joules_by_purpose }) {
   return Object.entries(PURPOSES).map(([purpose, [label, key]]) => {
     // Nodes report their work just after a query has claimed it.
     const spent = Math.max(0, joules_by_purpose[purpose]);
-    const figures = [element("span", null, label), element("b", null, energy(spent))];
+    const figures = [element("span", null, label), element("b", null, energy(spent, joules))];
     return element("div.purpose", null, figures, bar(spent / joules, key));
   });
 }

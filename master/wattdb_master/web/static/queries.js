@@ -52,7 +52,7 @@ function list(queries, chosen, cancel) {
       element("td.number", null, time(query.elapsed_s)),
       element("td.number.wide", null, count(query.rows)),
       element("td.number.wide", null, energy(query.joules)),
-      element("td.muted.wide", null, cancel(query) || where(query.nodes, 2)),
+      element("td.muted.wide", null, cancel(query) || where(query, 2)),
     );
   return table(headings.map(([kind, text]) => element(kind, null, text)), queries.map(row));
 }
@@ -62,8 +62,10 @@ function remark({ state, error, waiting_for }) {
   return waiting_for && `Waiting for ${waiting_for}`;
 }
 
-export const where = (nodes, most = Infinity) =>
-  nodes.length > most ? `${nodes.length} nodes` : nodes.join(", ") || "the master";
+export function where({ nodes, cached }, most) {
+  if (nodes.length > most) return `${nodes.length} nodes`;
+  return nodes.join(", ") || (cached ? "the cache" : "the master");
+}
 
 function details(query, cancel) {
   const figures = {
@@ -74,7 +76,7 @@ function details(query, cancel) {
     Shipped: size(query.network_bytes),
     Spilled: size(query.spilled_bytes),
     "Energy, modelled": energy(query.joules),
-    "Ran on": where(query.nodes, 3),
+    "Answered by": where(query, 3),
   };
   const figure = ([label, value]) => element("div", null, element("dt", null, label), element("dd", null, value));
   return [

@@ -34,7 +34,7 @@ async function run() {
     const answer = await api.post("sql", text.value, running.signal);
     const query = await api.get(`queries/${answer.query_id}`).catch(() => null);
     const { said, content } = present(answer);
-    const cost = query ? [`, ${time(query.elapsed_s)}, ${energy(query.joules)} modelled, on ${where(query.nodes, 3)}. `] : [];
+    const cost = query ? [`, ${time(query.elapsed_s)}, ${energy(query.joules)} modelled, from ${where(query, 3)}. `] : [];
     if (query) cost.push(element("a", { href: `#queries/${query.id}` }, "Details"));
     showResult(content);
     setRunning(null, said, ...cost);

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { $, badge, bar, element, note, show, table } from "./dom.js";
-import { count, size } from "./units.js";
+import { count, percent, size } from "./units.js";
 
 export async function draw(cluster) {
   const tables = await api.get("tables");
@@ -10,7 +10,7 @@ export async function draw(cluster) {
   const headings = [
     element("th", null, "Table"),
     element("th.number", null, "Rows"),
-    element("th.number", null, "Size"),
+    element("th.number.wide", null, "Size"),
     element("th.number.wide", null, "Shards"),
     ...nodes.map((node) => element("th.holding", null, node.name, badge(node.state))),
   ];
@@ -20,7 +20,7 @@ export async function draw(cluster) {
       null,
       element("td.title", { title: entry.name }, entry.name),
       element("td.number", null, count(entry.rows)),
-      element("td.number", null, size(entry.bytes)),
+      element("td.number.wide", null, size(entry.bytes || null)),
       element("td.number.wide", null, count(entry.shards)),
       nodes.map((node) => holding(entry, entry.copies.find((copy) => copy.node === node.name))),
     );
@@ -33,8 +33,8 @@ function holding(entry, copy) {
   const share = entry.rows ? copy.rows / entry.rows : 1;
   return element(
     "td.holding",
-    null,
+    { title: `${count(copy.rows)} rows, ${size(copy.bytes)}` },
     bar(share, copy.up_to_date ? "power" : "waking"),
-    element("small", null, size(copy.bytes), copy.up_to_date ? "" : ", behind"),
+    element("small", null, percent(share), copy.up_to_date ? "" : ", behind"),
   );
 }

@@ -3,10 +3,11 @@
 const short = (value) =>
   value.toLocaleString("en", Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 });
 
-// Steps are [the least value, what to divide by, the unit], largest first.
-const scaled = (...steps) => (value) => {
+// Steps are [the least value, what to divide by, the unit], largest first. Figures that are
+// to be compared take the unit that suits `like`.
+const scaled = (...steps) => (value, like = value) => {
   if (value == null) return "–";
-  const [, size, unit] = steps.find(([least]) => Math.abs(value) >= least) ?? steps.at(-1);
+  const [, size, unit] = steps.find(([least]) => Math.abs(like) >= least) ?? steps.at(-1);
   return `${short(value / size)}\u00a0${unit}`;
 };
 
