@@ -95,9 +95,10 @@ class Append:
                     ):
                         done += self._finish(uploads)
                     reservoir.add(rows)
-                    rows = self._with_buckets(rows, _RUN_ROWS if large else 1)
+                    routed = self._with_buckets(rows, _RUN_ROWS if large else 1).to_batches()
                     for shard in shards:
-                        if part := within(rows, shard.buckets) if len(shards) > 1 else rows:
+                        parts = [within(b, shard.buckets) for b in routed] if shards[1:] else routed
+                        for part in filter(None, parts):
                             if shard not in uploads:
                                 bands = bands_of(table, shard) if large else 1
                                 blueprint = Blueprint(table, shard.buckets, bands, small)

@@ -48,8 +48,8 @@ class Upload:
         with nodes.calling(node) as stub:
             self._call: Any = stub.Build.future(self._outgoing())
 
-    def send(self, rows: pa.Table) -> None:
-        for batch in message_sized(rows.to_batches()):
+    def send(self, rows: pa.RecordBatch) -> None:
+        for batch in message_sized([rows]):
             message = encode(batch)
             self._put(BuildStep(arrow=message))
             self._charge(len(message))
