@@ -12,9 +12,11 @@ from wattdb_bench.energy.benchmark import EnergyOptions, run_energy
 from wattdb_bench.energy.throughput import ThroughputOptions, run_throughput
 from wattdb_bench.energy.workloads import Workload
 from wattdb_bench.report.energy import energy_document
-from wattdb_bench.report.output import publish
+from wattdb_bench.report.output import publish, write_file
+from wattdb_bench.report.scale import scale_document
 from wattdb_bench.report.throughput import throughput_document
 from wattdb_bench.report.tpch import tpch_document
+from wattdb_bench.scale.benchmark import run_scale
 from wattdb_bench.testbed import LocalOptions
 from wattdb_bench.tpch.benchmark import TpchOptions, run_tpch
 from wattdb_bench.tpch.layouts import Layout
@@ -65,6 +67,10 @@ Url = Annotated[str | None, _option("URL", "Use this running cluster instead.", 
 Directory = Annotated[Path | None, _option("DIR", "Use the cluster running here instead.", "--dir")]
 JsonFile = Annotated[Path | None, _file("--json", "FILE", "Write every figure and setting here.")]
 Report = Annotated[Path | None, _file("--report", "FILE.html", "Write a page with charts here.")]
+CostsFile = Annotated[
+    Path | None,
+    _file("--costs", "FILE", "Write each query's cost here, for simulate and size."),
+]
 Seed = Annotated[int, _option("N", "For everything that is drawn at random.")]
 Scale = Annotated[float, _scale("The scale factor: 1 is about 1 GB.")]
 WorkloadName = Annotated[
@@ -144,6 +150,9 @@ def energy(
     peak_load: Annotated[
         float, _option("SHARE", "The trace's peak, of what the cluster can do.", min=0.01, max=2)
     ] = 0.78,
+    unscaled: Annotated[
+        bool, typer.Option("--unscaled", help="Replay the trace's own numbers of requests.")
+    ] = False,
     steady: Annotated[
         str | None, _option("TIME", "At each of five steady loads. Default: 0, or 90s if full.")
     ] = None,
@@ -153,6 +162,7 @@ def energy(
     seed: Seed = 0,
     json_file: JsonFile = None,
     report: Report = Path("energy-report.html"),
+    costs: CostsFile = None,
     url: Url = None,
     directory: Directory = None,
     storage: Storage = 6,
@@ -163,6 +173,8 @@ def energy(
     pace: Pace = 0.125,
 ) -> None:
     """Replay a load on a live cluster, always on and then adaptive, and compare the joules."""
+    if unscaled and not trace:
+        raise InvalidError("--unscaled goes with --trace")
     steady_s = parse_time(steady or ("90s" if full else "0"))
     options = EnergyOptions(
         scale=scale or (1 if full else 0.3),
@@ -172,7 +184,7 @@ def energy(
         static_sizes=static or (None if full else []),
         trace=trace,
         duration_s=_time("--duration", duration or ("6min" if full or trace else "45s"), 1),
-        peak_load=peak_load,
+        peak_load=None if unscaled else peak_load,
         steady_s=steady_s and _time("--steady", str(steady_s), 3),
         latency_target_s=_time("--latency-target", latency_target, 0.1) if latency_target else None,
         seed=seed,
@@ -180,6 +192,8 @@ def energy(
     with plain_errors():
         result = run_energy(options, _cluster(context))
     publish(result, energy_document(result), json_file, report)
+    if costs:
+        write_file(costs, result.costs.as_csv())
 
 
 @app.command()
@@ -219,6 +233,33 @@ def throughput(
     with plain_errors():
         result = run_throughput(options, _cluster(context))
     publish(result, throughput_document(result), json_file, report)
+
+
+@app.command()
+def scale(
+    scale: Annotated[
+        float, _option("SF", "The largest of three scale factors.", min=0.1, max=100_000)
+    ] = 1,
+    seed: Seed = 0,
+    json_file: JsonFile = None,
+    report: Report = Path("scale-report.html"),
+    storage: Annotated[int, _own("N", "The most nodes to run live.", min=2)] = 4,
+    threads: Threads = 1,
+    node_memory: Annotated[str, _own("SIZE", "Per node, and for DuckDB.")] = "1GB",
+    profile: Profile = "atom",
+    pace: Pace = 0.25,
+) -> None:
+    """Find the data size at which a cluster beats one DuckDB, and simulate up to 1,000 nodes."""
+    cluster = LocalOptions(
+        storage=storage,
+        threads=threads,
+        node_memory_bytes=parse_size(node_memory),
+        profile=profile,
+        pace_cores=pace or None,
+    )
+    with plain_errors():
+        result = run_scale(scale, cluster, seed)
+    publish(result, scale_document(result), json_file, report)
 
 
 def _time(option: str, text: str, least_s: float) -> float:

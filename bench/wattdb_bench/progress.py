@@ -27,6 +27,13 @@ def tracked(items: Iterable[T], title: str, total: float | None = None) -> Itera
 
 
 @contextmanager
+def status() -> Iterator[Callable[[str], None]]:
+    """A spinner with a changing note on a terminal, and nothing anywhere else."""
+    with _console.status("") as spinner:
+        yield spinner.update
+
+
+@contextmanager
 def step(title: str) -> Iterator[Update]:
     note(title)
     columns = SpinnerColumn(), BarColumn(30), TimeElapsedColumn()

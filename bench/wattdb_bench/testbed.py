@@ -81,8 +81,9 @@ class Testbed:
         with step("Loading WattDB") as update, self.connect() as connection:
             for done, (table, file) in enumerate(files.items()):
                 update(done / len(files), table)
-                options = asdict(table_options(layout, table))
-                load_files(connection, table, [file], copies=copies, **options)
+                options = table_options(layout, table)
+                its_copies = None if options.replicated else copies
+                load_files(connection, table, [file], copies=its_copies, **asdict(options))
 
 
 @contextmanager

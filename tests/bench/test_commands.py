@@ -1,4 +1,4 @@
-"""The three commands, as users run them, on real clusters with very little data."""
+"""The commands, as users run them, on real clusters with very little data."""
 
 import json
 import subprocess
@@ -100,8 +100,6 @@ def test_a_borrowed_cluster_is_left_as_it_was_found_and_its_token_is_kept_secret
         ("tpch --dir nowhere --storage 3", "--storage cannot change a running cluster"),
     ],
 )
-def test_a_mistake_is_named_in_one_line_before_any_work(tmp_path, arguments, cause):
-    run = bench(tmp_path, arguments)
-    assert run.returncode != 0
-    (line,) = run.stderr.splitlines()
+def test_a_mistake_is_named_in_one_line_before_any_work(command, arguments, cause):
+    (line,) = command(f"bench {arguments}").splitlines()
     assert cause in line

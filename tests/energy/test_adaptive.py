@@ -110,6 +110,16 @@ def test_a_wake_that_is_slower_than_its_profile_is_learnt_and_started_earlier():
     assert latencies_s[0] > 20 > latencies_s[-1]
 
 
+def test_late_answers_make_it_start_earlier_whatever_their_cause():
+    story = asleep("s1", "s2", "s3", latency_target_s=30)
+    latencies_s = []
+    for _ in range(20):
+        query = story.query(0.1, takes_s=9.0)
+        story.wait(120)
+        latencies_s.append(query.latency_s)
+    assert latencies_s[0] > 30 > max(latencies_s[10:])
+
+
 def test_a_node_stays_awake_when_no_wake_could_meet_the_target():
     story = asleep(node("s1", "pi5"), node("s2", "pi5"), latency_target_s=5)
     assert len(story.awake) == 1

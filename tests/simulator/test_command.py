@@ -1,29 +1,15 @@
 """`wattdb simulate`, and the files that it reads."""
 
 import json
-import sys
 
 import pytest
 
-from wattdb.cli import main
 from wattdb_bench.simulator.traces import read_trace
 
 
 @pytest.fixture
-def simulate(tmp_path, monkeypatch, capsys):
-    def run(arguments, **files):
-        for name, text in files.items():
-            (tmp_path / name).write_text(text)
-        monkeypatch.setattr(sys, "argv", ["wattdb", "simulate", *arguments.split()])
-        with pytest.raises(SystemExit) as end:
-            main()
-        printed = capsys.readouterr()
-        assert bool(end.value.code) == bool(printed.err)
-        return printed.out or printed.err
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("wattdb.cli.hide_data_frames", lambda: None)
-    return run
+def simulate(command):
+    return lambda arguments, **files: command(f"simulate {arguments}", **files)
 
 
 def test_arrivals_give_the_plain_models_figures(simulate):

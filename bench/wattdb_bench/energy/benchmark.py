@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from wattdb_bench.energy.costs import Costs, measure_costs
 from wattdb_bench.energy.loads import Arrival, Load, draw_arrivals, rise_and_fall, trace_load
 from wattdb_bench.energy.measures import Measures, Yardstick
 from wattdb_bench.energy.prediction import predict_joules
-from wattdb_bench.energy.replay import Recording, replay
-from wattdb_bench.energy.rig import Costs, Rig, Setup, check_sizes, open_rig
+from wattdb_bench.energy.replay import Recording, energy_source, replay
+from wattdb_bench.energy.rig import Rig, Setup, check_sizes, open_rig
 from wattdb_bench.energy.workloads import Workload
 from wattdb_bench.environment import Environment, describe_environment
 from wattdb_bench.progress import note, step
@@ -35,7 +36,8 @@ class EnergyOptions:
     """Smaller static clusters to add. None stands for every size."""
     trace: Path | None
     duration_s: float
-    peak_load: float
+    peak_load: float | None
+    """None replays the trace's own numbers of requests."""
     steady_s: float
     """The time at each steady load, or 0 to leave those out."""
     latency_target_s: float | None
@@ -72,9 +74,9 @@ class EnergyResult:
 def run_energy(options: EnergyOptions, cluster: LocalOptions | str) -> EnergyResult:
     setups = _setups(options, check_sizes(options.static_sizes or (), cluster))
     if options.trace:
-        load = trace_load(options.trace, options.duration_s, options.peak_load)
+        load = trace_load(options.trace, options.duration_s)
     else:
-        load = rise_and_fall(options.duration_s, options.peak_load)
+        load = rise_and_fall(options.duration_s)
     each_s = load.seconds + options.steady_s * len(STEADY_LOADS)
     note(f"{len(setups)} runs will replay load for about {format_time(each_s * len(setups))}.")
 
@@ -83,17 +85,17 @@ def run_energy(options: EnergyOptions, cluster: LocalOptions | str) -> EnergyRes
     ) as rig:
         experiment = _Experiment(rig, options, load)
         runs = [experiment.run(setup) for setup in setups]
-        energy_source = rig.energy_source()
+    samples = [run.recording.samples for run in runs]
     return EnergyResult(
         options=options,
         environment=describe_environment(),
         cluster=rig.shape,
         profiles=experiment.profiles,
-        energy_source=energy_source,
+        energy_source=energy_source((each[0], each[-1]) for each in samples),
         latency_target_s=experiment.target_s,
         costs=experiment.costs,
         capacity_per_s=experiment.capacity_per_s,
-        load=load,
+        load=experiment.load,
         runs=runs,
     )
 
@@ -108,13 +110,15 @@ def _setups(options: EnergyOptions, nodes: int) -> list[Setup]:
 
 class _Experiment:
     def __init__(self, rig: Rig, options: EnergyOptions, load: Load) -> None:
-        self._rig, self._options, self._load = rig, options, load
+        self._rig, self._options = rig, options
         self.profiles = rig.profiles()
         self.target_s = options.latency_target_s or default_target_s(*self.profiles.values())
-        self.costs = rig.calibrate()
+        self.costs = measure_costs(rig)
         self._storage_cores = sum(node.cores for node in rig.shape.nodes if node.role == "storage")
         node_per_s = 1 / self.costs.mean_work_s
         self.capacity_per_s = node_per_s * self._storage_cores / rig.shape.nodes[0].cores
+        peak_per_s = options.peak_load and options.peak_load * self.capacity_per_s
+        self.load = load.scaled_to(peak_per_s) if peak_per_s else load
 
     def run(self, setup: Setup) -> Run:
         shape = self._rig.shape
@@ -131,9 +135,9 @@ class _Experiment:
             self.costs,
             self.target_s,
         )
-        arrivals = self._arrivals(self._load)
+        arrivals = self._arrivals(self.load)
         # Even the last arrival has the whole latency target in which to be answered.
-        seconds = max(self._load.seconds, arrivals[-1].second + self.target_s if arrivals else 0)
+        seconds = max(self.load.seconds, arrivals[-1].second + self.target_s if arrivals else 0)
         recording = self._replay(
             f"{name}: replaying {len(arrivals):,} queries", setup, arrivals, seconds
         )
@@ -154,16 +158,17 @@ class _Experiment:
         nodes = self._rig.shape.nodes[: setup.nodes]
         most = sum(node.cores for node in nodes if node.role == "storage") / self._storage_cores
         step_s = self._options.steady_s
-        load = Load(step_s, [*(share for share in STEADY_LOADS if share < most), most])
-        title = f"{name}: {len(load.shares)} steady loads"
+        shares = [*(share for share in STEADY_LOADS if share < most), most]
+        load = Load(step_s, [share * self.capacity_per_s for share in shares])
+        title = f"{name}: {len(shares)} steady loads"
         recording = self._replay(title, setup, self._arrivals(load), load.seconds + self.target_s)
         return [
             yardstick.measure(recording, (slot + _ADJUSTING_SHARE) * step_s, (slot + 1) * step_s)
-            for slot in range(len(load.shares))
+            for slot in range(len(shares))
         ]
 
     def _arrivals(self, load: Load) -> list[Arrival]:
-        return draw_arrivals(load, self.capacity_per_s, list(self._rig.answers), self._options.seed)
+        return draw_arrivals(load, list(self._rig.answers), self._options.seed)
 
     def _replay(
         self, title: str, setup: Setup, arrivals: list[Arrival], seconds: float

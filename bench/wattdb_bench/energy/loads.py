@@ -1,7 +1,4 @@
-"""Loads over time, and the queries that arrive under them.
-
-A load is a share of what all the storage nodes together can do.
-"""
+"""Loads over time, and the queries that arrive under them."""
 
 import math
 from collections.abc import Sequence
@@ -22,12 +19,15 @@ _QUIET_SLOTS = 4
 @dataclass(frozen=True)
 class Load:
     slot_s: float
-    shares: list[float]
+    queries_per_s: list[float]
     """One for each slot."""
 
     @property
     def seconds(self) -> float:
-        return self.slot_s * len(self.shares)
+        return self.slot_s * len(self.queries_per_s)
+
+    def scaled_to(self, peak_per_s: float) -> "Load":
+        return Load(self.slot_s, scale_to_peak(self.queries_per_s, peak_per_s))
 
 
 @dataclass(frozen=True)
@@ -36,27 +36,25 @@ class Arrival:
     query: Query
 
 
-def rise_and_fall(seconds: float, peak: float) -> Load:
+def rise_and_fall(seconds: float) -> Load:
     """Quiet, a smooth climb to the peak and back, and quiet again."""
     busy = _SLOTS - 2 * _QUIET_SLOTS
-    wave = [peak * math.sin(math.pi * (slot + 0.5) / busy) ** 2 for slot in range(busy)]
+    wave = [math.sin(math.pi * (slot + 0.5) / busy) ** 2 for slot in range(busy)]
     quiet = [0.0] * _QUIET_SLOTS
     return Load(seconds / _SLOTS, quiet + wave + quiet)
 
 
-def trace_load(file: Path, seconds: float, peak: float) -> Load:
+def trace_load(file: Path, seconds: float) -> Load:
     """The first minutes of a trace, at their real speed."""
     minutes = read_trace(file)[: math.ceil(seconds / 60)]
     if not any(minutes):
         raise InvalidError(f"{file} has no requests in the part that would be replayed")
-    return Load(60, scale_to_peak(minutes, peak))
+    return Load(60, [requests / 60 for requests in minutes])
 
 
-def draw_arrivals(
-    load: Load, capacity_per_s: float, queries: Sequence[Query], seed: int
-) -> list[Arrival]:
-    """Poisson arrivals, where a load of 1 is `capacity_per_s` queries a second."""
-    per_slot = [share * capacity_per_s * load.slot_s for share in load.shares]
+def draw_arrivals(load: Load, queries: Sequence[Query], seed: int) -> list[Arrival]:
+    """Poisson arrivals."""
+    per_slot = [per_s * load.slot_s for per_s in load.queries_per_s]
     # The generator takes each slot for a minute.
     seconds = (drawn.second * load.slot_s / 60 for drawn in poisson_queries(per_slot, seed))
     return [Arrival(*pair) for pair in zip(seconds, deal(queries, Random(seed)), strict=False)]

@@ -4,8 +4,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wattdb_bench.energy.costs import Costs
 from wattdb_bench.energy.replay import Recording
-from wattdb_bench.energy.rig import Costs
 from wattdb_common.profiles import Profile
 from wattdb_master.energy.power import floor_joules
 
@@ -52,7 +52,7 @@ class Yardstick:
             for request in recording.requests
             if from_s <= request.second < to_s
         )
-        work_s = sum(self.costs.work_s[request.query] for request in served)
+        work_s = sum(self.costs.work_s(request.query) for request in served)
         floor = floor_joules(self.master, self.nodes, seconds, work_s)
         late = sum(latency_s > self.latency_target_s for latency_s in latencies_s)
         return Measures(

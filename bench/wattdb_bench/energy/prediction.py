@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wattdb_bench.energy.loads import Arrival
 from wattdb_bench.energy.measures import Yardstick
-from wattdb_bench.simulator.model import ClusterModel, Kind, Query
+from wattdb_bench.simulator.model import ClusterModel, Query
 from wattdb_bench.simulator.run import simulate
 from wattdb_bench.testbed import Node
 from wattdb_master.energy.controls import Controls
@@ -25,12 +25,14 @@ def predict_joules(
     if len({(node.profile, node.cores) for node in nodes}) > 1:
         return None
     storage, cores = sum(node.role == "storage" for node in nodes), nodes[0].cores
-    model = ClusterModel(yardstick.nodes[0], storage, len(nodes) - storage, cores)
-    costs = {
-        name: (work_s * cores, Kind(name, splittable=True))
-        for name, work_s in yardstick.costs.work_s.items()
-    }
-    queries = [Query(_LEAD_IN_S + each.second, *costs[each.query.name]) for each in arrivals]
+    costs = yardstick.costs
+    model = ClusterModel(
+        yardstick.nodes[0], storage, len(nodes) - storage, cores, master_query_s=costs.master_cpu_s
+    )
+    queries = [
+        Query(_LEAD_IN_S + each.second, costs.cpu_s[each.query.name], costs.kind(each.query.name))
+        for each in arrivals
+    ]
     factory, controls = load_policy(policy), Controls(latency_target_s=yardstick.latency_target_s)
     lead_in = simulate(model, [], factory, controls, _LEAD_IN_S)
     whole = simulate(model, queries, factory, controls, _LEAD_IN_S + seconds)

@@ -5,7 +5,7 @@ The loop is open: a query is sent at its time whether or not earlier ones have b
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 
@@ -24,6 +24,8 @@ class Sample:
     second: float
     watts: float
     joules: float
+    measured_joules: float
+    """The part of them that meters saw."""
     wakes: int
     states: list[str]
 
@@ -49,9 +51,21 @@ def take_sample(rig: Rig, nodes: int, started_at: float) -> Sample:
         second=time.monotonic() - started_at,
         watts=sum(row["watts"] for row in used),
         joules=sum(row["joules"] for row in used),
+        measured_joules=sum(row["measured_joules"] for row in used),
         wakes=sum(row["wakes"] for row in used),
         states=[row["state"] for row in used[1:]],
     )
+
+
+def energy_source(stretches: Iterable[tuple[Sample, Sample]]) -> str:
+    """Where the joules between each pair of samples come from."""
+    joules = measured = 0.0
+    for first, last in stretches:
+        joules += last.joules - first.joules
+        measured += last.measured_joules - first.measured_joules
+    percent = round(100 * measured / joules)
+    named = {0: "modelled", 100: "measured"}
+    return named.get(percent, f"{percent}% measured and {100 - percent}% modelled")
 
 
 def replay(

@@ -6,7 +6,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from random import Random
-from statistics import fmean
 from typing import Literal
 
 import pyarrow as pa
@@ -30,8 +29,6 @@ from wattdb_common.errors import InvalidError, UnavailableError
 from wattdb_common.machine import usable_cores
 from wattdb_common.profiles import Profile, load_profile
 
-# A node reports its CPU time twice a second.
-_LAST_REPORT_S = 0.75
 _SETTLE_S_MAX = 300
 
 
@@ -41,18 +38,6 @@ class Setup:
 
     policy: str
     nodes: int
-
-
-@dataclass(frozen=True)
-class Costs:
-    """What the queries cost, each run whole and alone on one node."""
-
-    work_s: dict[str, float]
-    """By query: CPU seconds over the node's cores, which is the time for which it is kept busy."""
-
-    @property
-    def mean_work_s(self) -> float:
-        return fmean(self.work_s.values())
 
 
 @dataclass(frozen=True)
@@ -69,10 +54,6 @@ class Rig:
         machines = self.shape.master, *self.shape.nodes
         return {machine.profile: load_profile(machine.profile) for machine in machines}
 
-    def energy_source(self) -> str:
-        """Measured, modelled, or both."""
-        return " and ".join(sorted({row["energy_source"] for row in self.testbed.admin.nodes()}))
-
     def clients(self) -> Clients:
         return Clients(self.testbed, self.answers)
 
@@ -86,33 +67,6 @@ class Rig:
         self.testbed.admin.configure(policy=setup.policy, latency_target_s=latency_target_s)
         self._pin(used, "auto")
         self._settle()
-
-    def calibrate(self) -> Costs:
-        """Warm every node's buffer, then run each query on the first node alone."""
-        nodes = len(self.shape.nodes)
-        names = {query.name: query for query in self.answers}
-        with step("Warming the nodes up"), self.clients() as clients:
-            self.reset(Setup("static", nodes))
-            storage = self.shape.count("storage")
-            list(clients.keep_busy(iter([*names.values()] * storage), storage))
-
-        elapsed_s: dict[str, list[float]] = {name: [] for name in names}
-        with step("Measuring what each query costs") as update, self.clients() as clients:
-            self.reset(Setup("static", 1))
-            before_s = self._first_node_cpu_s()
-            for done, query in enumerate(self.answers):
-                update(done / len(self.answers), query.name)
-                sent_at = time.monotonic()
-                elapsed_s[query.name].append(clients.send(query).result() - sent_at)
-            busy_s = (self._first_node_cpu_s() - before_s) / self.shape.nodes[0].cores
-        # The clock also counts the master and the client, so it only shares out the node's time.
-        share = busy_s / sum(map(sum, elapsed_s.values()))
-        return Costs({name: fmean(times_s) * share for name, times_s in elapsed_s.items()})
-
-    def _first_node_cpu_s(self) -> float:
-        time.sleep(_LAST_REPORT_S)
-        rows = {row["name"]: row for row in self.testbed.admin.nodes()}
-        return float(rows[self.shape.nodes[0].name]["cpu_s"])
 
     def _pin(self, nodes: Sequence[Node], pin: Literal["awake", "asleep", "auto"]) -> None:
         for node in nodes:

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from random import Random
 
 from wattdb_bench.energy.clients import IN_FLIGHT_MAX
-from wattdb_bench.energy.replay import SAMPLE_S, take_sample
-from wattdb_bench.energy.rig import Costs, Rig, Setup, check_sizes, open_rig
+from wattdb_bench.energy.costs import Costs, measure_costs
+from wattdb_bench.energy.replay import SAMPLE_S, Sample, energy_source, take_sample
+from wattdb_bench.energy.rig import Rig, Setup, check_sizes, open_rig
 from wattdb_bench.energy.workloads import Workload, deal
 from wattdb_bench.environment import Environment, describe_environment
 from wattdb_bench.progress import Update, step
@@ -36,6 +37,8 @@ class ThroughputOptions:
 @dataclass(frozen=True, kw_only=True)
 class ThroughputRun:
     nodes: int
+    counted: tuple[Sample, Sample]
+    """The start and end of the time in which queries were counted."""
     queries: int
     queries_per_s: float
     joules_per_query: float
@@ -59,7 +62,7 @@ class ThroughputResult:
 def run_throughput(options: ThroughputOptions, cluster: LocalOptions | str) -> ThroughputResult:
     nodes = check_sizes(options.sizes, cluster)
     with open_rig(cluster, options.workload, options.scale, _PARAMETER_SETS, options.seed) as rig:
-        costs = rig.calibrate()
+        costs = measure_costs(rig)
         # So many that not even all the nodes together could answer them within the target.
         clients = math.ceil(nodes * options.latency_target_s / costs.mean_work_s)
         clients = min(max(clients, 2 * nodes), IN_FLIGHT_MAX)
@@ -71,7 +74,7 @@ def run_throughput(options: ThroughputOptions, cluster: LocalOptions | str) -> T
             options=options,
             environment=describe_environment(),
             cluster=rig.shape,
-            energy_source=rig.energy_source(),
+            energy_source=energy_source(run.counted for run in runs),
             costs=costs,
             clients=clients,
             runs=runs,
@@ -106,6 +109,7 @@ def _run(
     woken = [r["role"] for r in rig.testbed.admin.nodes() if r["wakes"] > wakes_before[r["name"]]]
     return ThroughputRun(
         nodes=nodes,
+        counted=(first, last),
         queries=queries,
         queries_per_s=queries / (last.second - first.second),
         joules_per_query=(last.joules - first.joules) / queries,

@@ -140,6 +140,7 @@ def _steady(result: EnergyResult, featured: Run) -> Table:
 def _method(result: EnergyResult) -> list[tuple[str, str]]:
     options = result.options
     shape = f"the start of {options.trace.name}" if options.trace else "one rise and fall"
+    peak_load = options.peak_load or max(result.load.queries_per_s) / result.capacity_per_s
     profiles = " ".join(
         f"{name}: {each.idle_w:g} W idle, {each.peak_w:g} W at peak, {each.asleep_w:g} W asleep, "
         f"{each.wake_s:g} s to wake, {each.suspend_s:g} s to suspend, {each.switch_w:g} W for the "
@@ -153,7 +154,7 @@ def _method(result: EnergyResult) -> list[tuple[str, str]]:
             f"A mix of {describe_workload(options.workload, options.scale)}, with the "
             f"result cache off. A query keeps one node busy for "
             f"{format_time(result.costs.mean_work_s)} on average. Poisson arrivals follow {shape}, "
-            f"over {format_time(result.load.seconds)}, up to {percent(options.peak_load)} of "
+            f"over {format_time(result.load.seconds)}, up to {percent(peak_load)} of "
             "what the storage nodes can do.",
         ),
         (

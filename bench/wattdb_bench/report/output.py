@@ -28,10 +28,10 @@ def publish(
     console.print(document.summary, soft_wrap=not console.is_terminal)
     if json_file:
         content = {"format_version": FORMAT_VERSION, **asdict(result)}
-        _write(json_file, json.dumps(content, default=str))
+        write_file(json_file, json.dumps(content, default=str))
         console.print(f"Figures: {json_file.resolve()}", soft_wrap=True)
     if page_file:
-        _write(page_file, render_page(document))
+        write_file(page_file, render_page(document))
         console.print(f"Report: {page_file.resolve()}", soft_wrap=True)
 
 
@@ -52,7 +52,7 @@ def _terminal_table(table: Table) -> rich.table.Table:
     return shown
 
 
-def _write(file: Path, text: str) -> None:
+def write_file(file: Path, text: str) -> None:
     try:
         file.write_text(text, encoding="utf-8")
     except OSError as error:

@@ -16,7 +16,7 @@ from wattdb_bench.simulator.figures import Figures
 from wattdb_bench.simulator.model import ClusterModel, Query, default_target_s
 from wattdb_bench.simulator.proportionality import steady_power
 from wattdb_bench.simulator.run import simulate
-from wattdb_bench.terminal import print_rows
+from wattdb_bench.terminal import option, print_rows
 from wattdb_common.errors import InvalidError, LimitError
 from wattdb_common.profiles import load_profile
 from wattdb_common.units import format_time, parse_size, parse_time
@@ -33,10 +33,6 @@ Answer = tuple[dict[str, Any], list[list[str]]]
 app = typer.Typer()
 
 
-def _option(panel: str, help: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, help=help, rich_help_panel=panel, **more)
-
-
 @dataclass(frozen=True)
 class _Load:
     queries: Callable[[], Iterable[Query]]
@@ -47,49 +43,49 @@ class _Load:
 @app.command("simulate")
 def simulate_command(
     trace: Annotated[
-        Path | None, _option("Load", "A CSV file of minute,requests. Arrivals are Poisson.")
+        Path | None, option("Load", "A CSV file of minute,requests. Arrivals are Poisson.")
     ] = None,
     arrivals: Annotated[
-        Path | None, _option("Load", "A CSV file of second,work_s, with one query a line.")
+        Path | None, option("Load", "A CSV file of second,work_s, with one query a line.")
     ] = None,
     crowds: Annotated[
-        bool, _option("Load", "A light load with a sudden crowd now and then.", "--crowds")
+        bool, option("Load", "A light load with a sudden crowd now and then.", "--crowds")
     ] = False,
     steady: Annotated[
-        bool, _option("Load", "Steady loads from idle to peak, for proportionality.", "--steady")
+        bool, option("Load", "Steady loads from idle to peak, for proportionality.", "--steady")
     ] = False,
     faults: Annotated[
-        int, _option("Load", "Check this many random runs with lost messages and crashes.", min=0)
+        int, option("Load", "Check this many random runs with lost messages and crashes.", min=0)
     ] = 0,
-    hours: Annotated[float | None, _option("Load", "Of the trace, or of the crowds.")] = None,
+    hours: Annotated[float | None, option("Load", "Of the trace, or of the crowds.")] = None,
     peak_nodes: Annotated[
         float | None,
-        _option("Load", "Scale the load so that its 99.5th-percentile minute needs this many."),
+        option("Load", "Scale the load so that its 99.5th-percentile minute needs this many."),
     ] = None,
-    seed: Annotated[int, _option("Load", "Seeds the arrivals and the estimates.")] = 0,
-    nodes: Annotated[int, _option("Cluster", "Storage nodes. The master is one more board.")] = 9,
-    profile: Annotated[str, _option("Cluster", "A profile's name, or a TOML file.")] = "host",
+    seed: Annotated[int, option("Load", "Seeds the arrivals and the estimates.")] = 0,
+    nodes: Annotated[int, option("Cluster", "Storage nodes. The master is one more board.")] = 9,
+    profile: Annotated[str, option("Cluster", "A profile's name, or a TOML file.")] = "host",
     policy: Annotated[
-        str, _option("Control", f"{', '.join(POLICY_NAMES)}, or module:Class.")
+        str, option("Control", f"{', '.join(POLICY_NAMES)}, or module:Class.")
     ] = "adaptive",
     compare: Annotated[
-        bool, _option("Control", "Run every built-in policy too.", "--compare")
+        bool, option("Control", "Run every built-in policy too.", "--compare")
     ] = False,
     sweep: Annotated[
-        bool, _option("Control", "Compare, and find each rival's best settings.", "--sweep")
+        bool, option("Control", "Compare, and find each rival's best settings.", "--sweep")
     ] = False,
     latency_target: Annotated[
-        str | None, _option("Control", "By default 10s, or 1.5 wakes if that is longer.")
+        str | None, option("Control", "By default 10s, or 1.5 wakes if that is longer.")
     ] = None,
-    power_cap: Annotated[float | None, _option("Control", "In watts, for the cluster.")] = None,
-    wakes_per_hour: Annotated[float, _option("Control", "Each node's wear budget.")] = 12.0,
+    power_cap: Annotated[float | None, option("Control", "In watts, for the cluster.")] = None,
+    wakes_per_hour: Annotated[float, option("Control", "Each node's wear budget.")] = 12.0,
     costs: Annotated[
-        Path | None, _option("Full model", "A CSV file of measured costs, a kind of query a line.")
+        Path | None, option("Full model", "A CSV file of measured costs, a kind of query a line.")
     ] = None,
-    processing: Annotated[int, _option("Full model", "Processing nodes.")] = 0,
-    copies: Annotated[int | None, _option("Full model", "Copies of each shard.")] = None,
-    cores: Annotated[float, _option("Full model", "CPU seconds a node does a second.")] = 1.0,
-    node_memory: Annotated[str, _option("Full model", "Each node's memory.")] = "2GiB",
+    processing: Annotated[int, option("Full model", "Processing nodes.")] = 0,
+    copies: Annotated[int | None, option("Full model", "Copies of each shard.")] = None,
+    cores: Annotated[float, option("Full model", "CPU seconds a node does a second.")] = 1.0,
+    node_memory: Annotated[str, option("Full model", "Each node's memory.")] = "2GiB",
     output_format: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
 ) -> None:
     """Run the master's controller and scheduler on a load, against modelled nodes."""

@@ -51,8 +51,14 @@ class ClusterModel:
     memory_bytes: int = 2 * 2**30
     link_bytes_per_s: float = GIGABIT_BYTES_PER_S
     disk_bytes_per_s: float = 100e6
-    spread_friction: float = 0.15
-    """The extra work of a query that runs on several storage nodes, as a share of its own."""
+    repeated_share: float = 0.05
+    """Of a query's work, what each further storage node does again, such as on small tables."""
+    task_s: float = 0.0
+    """The CPU seconds that each further storage node spends on taking part at all."""
+    master_query_s: float = 0.0
+    """The master's CPU seconds for a query. It does one thing at a time."""
+    master_task_s: float = 0.0
+    """And for each further node that the query runs on."""
 
     def __post_init__(self) -> None:
         if self.storage < 1 or self.processing < 0 or self.storage + self.processing > NODES_MAX:

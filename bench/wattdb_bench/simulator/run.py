@@ -32,6 +32,7 @@ class Outcome:
     seconds: float
     joules: float
     floor_joules: float
+    cpu_s: float
     latencies_s: list[float]
     wakes: dict[str, int]
 
@@ -76,6 +77,7 @@ class _Simulation:
         self._agenda = Agenda(self._send)
         self._open: dict[int, Query] = {}
         self._latencies_s = array("d")
+        self._master_free_s = 0.0
 
     def run(self, queries: Iterable[Query], seconds: float) -> Outcome:
         agenda, governor = self._agenda, self._governor
@@ -101,6 +103,7 @@ class _Simulation:
             seconds,
             base_watts(profile) * seconds + sum(board.joules(seconds) for board in boards),
             floor_joules(profile, [profile] * len(boards), seconds, work_s / self._model.cores),
+            sum(board.cpu_s for board in boards),
             sorted(self._latencies_s),
             {name: node.wakes for name, node in self._governor.nodes.items()},
         )
@@ -108,7 +111,19 @@ class _Simulation:
     def _submit(self, job: int, query: Query) -> None:
         self._open[job] = query
         estimate_s = query.work_s * math.exp(self._gauss(-(ESTIMATE_ERROR**2) / 2, ESTIMATE_ERROR))
-        self._send(messages.QuerySubmitted(job, self._demand(query, estimate_s)), query.second)
+        submitted = messages.QuerySubmitted(job, self._demand(query, estimate_s))
+        if self._model.master_query_s:
+            planned_s = self._on_master(self._model.master_query_s, query.second)
+            self._agenda.at(planned_s, partial(self._send, submitted))
+        else:
+            self._send(submitted, query.second)
+
+    def _on_master(self, work_s: float, now: float) -> float:
+        """When the master will have done this work."""
+        if not work_s:
+            return now
+        self._master_free_s = max(self._master_free_s, now) + work_s
+        return self._master_free_s
 
     def _demand(self, query: Query, work_s: float) -> Demand:
         kind = query.kind
@@ -173,8 +188,9 @@ class _Simulation:
         storage_s, processing_s = query.work_s, 0.0
         if processing:
             storage_s, processing_s = split_work(self._demand(query, query.work_s), query.work_s)
-        if len(storage) > 1:
-            storage_s *= 1 + self._model.spread_friction
+        model, further = self._model, len(storage) - 1
+        storage_s += further * (storage_s * model.repeated_share + model.task_s)
+        now = self._on_master((further + len(processing)) * model.master_task_s, now)
 
         def ship(fed_s: float) -> None:
             arrived_s = max(

@@ -55,7 +55,9 @@ class Placer:
                 storage.append(node)
 
         contended = bool(job.offload) and any(node.load for node in storage)
-        if contended and not helper and self._processing.serving:
+        # Run whole, it would slow the feeding of processing nodes, unless that takes little.
+        feeding = job.offload and any(node.load > node.slots / 2 for node in storage)
+        if feeding and not helper and self._processing.serving:
             return None
         if demand.splittable and storage:
             self._spread(job, job.work_s, storage, self._storage, others, taken, now)

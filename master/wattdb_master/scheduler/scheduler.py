@@ -104,6 +104,9 @@ class Scheduler:
             self._withdraw(job)
         if cpu_s is not None and job.is_query:
             self._costs.learn(job.demand, cpu_s)
+            self._policies["storage"].ended(job, self._storage, now)
+            if job.offload:
+                self._policies["processing"].ended(job, self._processing, now)
         background = id in self._background
         if background:
             self._background.remove(id)

@@ -13,6 +13,7 @@ from operator import attrgetter
 
 from wattdb_master.energy.node import Node
 from wattdb_master.energy.policies.base import Decision, Policy
+from wattdb_master.energy.policies.caution import Caution
 from wattdb_master.energy.policies.forecast import Forecast
 from wattdb_master.energy.pool import Pool
 from wattdb_master.scheduler.job import Job
@@ -40,6 +41,7 @@ class Adaptive(Policy):
 
     def __init__(self) -> None:
         self._forecast = Forecast()
+        self._caution = Caution()
         self._target_s: float | None = None
         """The tightest target of recent queries. None, no target, is the tightest of all."""
         self._target_seen_s = -math.inf
@@ -60,8 +62,16 @@ class Adaptive(Policy):
         if tightness <= 2 * tightest:
             self._forecast.observe(work_s)
 
+    def ended(self, job: Job, pool: Pool, now: float) -> None:
+        # With every node running, no earlier wake is likely to have helped.
+        if job.target_s is not None and pool.resting:
+            self._caution.observe(
+                job.started_s - job.submitted_s, now - job.submitted_s, job.target_s, now
+            )
+
     def wake_at_s(self, job: Job, wake_s: float, run_s: float) -> float:
-        return job.submitted_s + WAIT_SHARE * job.patience_s - 1.3 * wake_s - 2 * run_s
+        patience_s = job.patience_s * self._caution.usable_share(job.submitted_s)
+        return job.submitted_s + WAIT_SHARE * patience_s - 1.3 * wake_s - 2 * run_s
 
     def decide(self, pool: Pool, now: float) -> Decision:
         usual = max(pool.nodes.values(), key=_SLOWEST_WAKER)
@@ -115,7 +125,8 @@ class Adaptive(Policy):
     ) -> float:
         """The capacity to wake now, for the queue and for what will join it during the wake."""
         speed = usual.cores / pool.slowdown
-        planned_s, wake_s, wait_s = self._planned_s, usual.wake_s, self._wait_s(speed)
+        usable = self._caution.usable_share(now)
+        planned_s, wake_s, wait_s = self._planned_s, usual.wake_s, usable * self._wait_s(speed)
         # However long a query is, all that it can do to the others is to take one node.
         horizon_s = FORESIGHT * wake_s + wait_s
         ahead_s = pool.running_work_s(horizon_s, now) + sum(
@@ -124,7 +135,7 @@ class Adaptive(Policy):
         due_soon_s = ahead_s
         lacking = 0.0
         queue = sorted(
-            (job.submitted_s + (job.target_s or planned_s), job.id, work_s)
+            (job.submitted_s + usable * (job.target_s or planned_s), job.id, work_s)
             for job, work_s in pool.waiting.items()
         )
         for deadline_s, _, work_s in queue:

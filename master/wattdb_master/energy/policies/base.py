@@ -44,6 +44,9 @@ class Policy:
     def observe(self, job: Job, work_s: float, now: float) -> None:
         """A query or a write has arrived, with `work_s` CPU seconds for this pool."""
 
+    def ended(self, job: Job, pool: Pool, now: float) -> None:
+        """A query has run to its end, on nodes of either role."""
+
     def wake_at_s(self, job: Job, wake_s: float, run_s: float) -> float:
         """When to start a wake for a query that has a target, and no awake node to serve it."""
         return job.submitted_s

@@ -42,6 +42,12 @@ class Guarded(Policy):
         except Exception as error:
             self._warn(error, now)
 
+    def ended(self, job: Job, pool: Pool, now: float) -> None:
+        try:
+            self._policy.ended(job, pool, now)
+        except Exception as error:
+            self._warn(error, now)
+
     def wake_at_s(self, job: Job, wake_s: float, run_s: float) -> float:
         try:
             wake_at_s = self._policy.wake_at_s(job, wake_s, run_s)

@@ -1,0 +1,1 @@
+"""`wattdb bench scale`: time and joules against data size and node count."""

@@ -1,0 +1,1 @@
+"""`wattdb size`: the smallest cluster for a load, found with the simulator."""

@@ -1,0 +1,3 @@
+from tests.simulator.conftest import command
+
+__all__ = ["command"]
