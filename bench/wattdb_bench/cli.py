@@ -8,6 +8,7 @@ import typer
 
 from wattdb.connection import plain_errors
 from wattdb.discovery import url_in
+from wattdb_bench.client_costs import measure_client_costs, summary
 from wattdb_bench.energy.benchmark import EnergyOptions, run_energy
 from wattdb_bench.energy.throughput import ThroughputOptions, run_throughput
 from wattdb_bench.energy.workloads import Workload
@@ -260,6 +261,13 @@ def scale(
     with plain_errors():
         result = run_scale(scale, cluster, seed)
     publish(result, scale_document(result), json_file, report)
+
+
+@app.command()
+def clients() -> None:
+    """Time a small query, a large result and `wattdb sql`, as a client sees them."""
+    with plain_errors():
+        print(summary(measure_client_costs()))
 
 
 def _time(option: str, text: str, least_s: float) -> float:
