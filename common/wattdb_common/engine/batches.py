@@ -5,11 +5,15 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
+from duckdb import _seam
 
 from wattdb_common.engine.duck import Cursor
 from wattdb_common.quoting import quote_name
 
 MESSAGE_BYTES = 2 * 2**20
+
+Columns = dict[str, str]
+"""The name of each one's type."""
 
 _TYPES_KEY = b"wattdb.types"
 # Arrow turns these into text and structs.
@@ -66,29 +70,38 @@ def use_plain_types(cursor: Cursor) -> None:
     cursor.execute("SET SESSION arrow_lossless_conversion = false")
 
 
+def read_rows(cursor: Cursor, sql: str, batch_rows: int) -> pa.RecordBatchReader:
+    """What `cursor.sql(sql).to_arrow_reader()` gives, without binding the query twice."""
+    return _seam.submit(cursor, sql, None, "stream", batch_rows).arrow_reader()
+
+
 def read_plain(cursor: Cursor, sql: str, batch_rows: int) -> pa.RecordBatchReader:
     use_plain_types(cursor)
-    return cursor.sql(sql).to_arrow_reader(batch_rows)
+    return read_rows(cursor, sql, batch_rows)
 
 
-def read_lossless(cursor: Cursor, sql: str, batch_rows: int) -> pa.RecordBatchReader:
-    """The rows of `sql`, in a form from which `restoring_sql` gets back their types."""
+def columns_of(cursor: Cursor, sql: str) -> Columns:
     relation = cursor.sql(sql)
-    columns = {
-        name: str(type_) for name, type_ in zip(relation.columns, relation.types, strict=True)
-    }
+    return dict(zip(relation.columns, map(str, relation.types), strict=True))
+
+
+def read_lossless(
+    cursor: Cursor, sql: str, batch_rows: int, columns: Columns | None = None
+) -> pa.RecordBatchReader:
+    """The rows of `sql`, in a form from which `restoring_sql` gets back their types."""
+    columns = columns or columns_of(cursor, sql)
     changed = {
         name: type_name
         for name, type_name in columns.items()
         if _CHANGED_BY_ARROW.search(type_name) or shippable("", type_name)
     }
     if not changed:
-        return relation.to_arrow_reader(batch_rows)
+        return read_rows(cursor, sql, batch_rows)
     select = ", ".join(
         f"{shippable(quote_name(name), type_name)} AS {quote_name(name)}"
         for name, type_name in columns.items()
     )
-    reader = cursor.sql(f"SELECT {select} FROM ({sql})").to_arrow_reader(batch_rows)
+    reader = read_rows(cursor, f"SELECT {select} FROM ({sql})", batch_rows)
     metadata = {_TYPES_KEY: json.dumps(changed)}
     return pa.RecordBatchReader.from_batches(
         reader.schema.with_metadata(metadata),

@@ -11,6 +11,7 @@ import grpc
 import pyarrow as pa
 
 from wattdb_common.config import NodeConfig
+from wattdb_common.engine.cursors import Cursors
 from wattdb_common.engine.duck import open_database
 from wattdb_common.engine.swap import Swap
 from wattdb_common.errors import UnavailableError
@@ -42,6 +43,7 @@ class Resources:
             memory_limit=f"{duckdb_memory_bytes(config.memory_bytes)}B",
             max_temp_directory_size=f"{self.swap.duckdb_quota_bytes}B",
         )
+        self.cursors = Cursors(self.database)
         self.read_ahead_bytes = min(config.memory_bytes // 64, 64_000_000)
         """An input up to this size is read whole first, so that DuckDB plans with its true size."""
         self.threads = ThreadPoolExecutor(CALLS_MAX, thread_name_prefix="fragment")

@@ -1,9 +1,11 @@
 """Letting SQL read a stream of batches as a table."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import chain
 
 import pyarrow as pa
+from duckdb import _seam
 
 # Not public, but the only way to tell DuckDB a stream's size: it assumes one row, and then
 # builds hash tables on the wrong side. This is one reason why its version is pinned exactly.
@@ -15,20 +17,20 @@ from wattdb_common.errors import WattError
 from wattdb_common.quoting import quote_name
 
 
-class _Scan(ArrowScanSource):
+class Scan(ArrowScanSource):
     schema_is_stable = True
 
     def __init__(
         self, schema: pa.Schema, batches: Callable[[], Iterable[pa.RecordBatch]], rows: int
     ) -> None:
         super().__init__(batches)
-        self._schema, self._rows = schema, rows
+        self.layout, self._rows = schema, rows
 
     def __arrow_c_schema__(self) -> object:
-        return self._schema.__arrow_c_schema__()
+        return self.layout.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
-        return pa.RecordBatchReader.from_batches(self._schema, self.obj()).__arrow_c_stream__()
+        return pa.RecordBatchReader.from_batches(self.layout, self.obj()).__arrow_c_stream__()
 
     def rows(self) -> int:
         return self._rows
@@ -47,25 +49,46 @@ def register_rows(cursor: Cursor, name: str, schema: pa.Schema, rows: object) ->
         cursor.register(name, rows)
 
 
-def register_rereadable(
-    cursor: Cursor, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int
-) -> None:
-    register_rows(cursor, name, schema, _Scan(schema, lambda: iter(batches), rows))
+def rereadable(schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int) -> Scan:
+    return Scan(schema, lambda: iter(batches), rows)
 
 
-def register_stream(
-    cursor: Cursor, name: str, batches: Iterator[pa.RecordBatch], estimated_rows: int
-) -> None:
+def stream(batches: Iterator[pa.RecordBatch], estimated_rows: int) -> Scan:
     """`batches` has at least one batch, which may be empty."""
     first = next(batches)
     unread = [chain([first], batches)]
 
     def once() -> Iterable[pa.RecordBatch]:
         if not unread:
-            raise WattError(f"the stream {name} was scanned twice")
+            raise WattError("a stream was scanned twice")
         return unread.pop()
 
-    register_rows(cursor, name, first.schema, _Scan(first.schema, once, estimated_rows))
+    return Scan(first.schema, once, estimated_rows)
+
+
+def register_rereadable(
+    cursor: Cursor, name: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch], rows: int
+) -> None:
+    register_rows(cursor, name, schema, rereadable(schema, batches, rows))
+
+
+def register_stream(
+    cursor: Cursor, name: str, batches: Iterator[pa.RecordBatch], estimated_rows: int
+) -> None:
+    scan = stream(batches, estimated_rows)
+    register_rows(cursor, name, scan.layout, scan)
+
+
+@contextmanager
+def reading(cursor: Cursor, sql: str, scans: Mapping[str, Scan]) -> Iterator[str]:
+    """`sql`, made to read `scans` by their names. Unlike registering, it leaves no view behind."""
+    handles = {name: _seam.register_source(cursor, scan) for name, scan in scans.items()}
+    ctes = []
+    for name, scan in scans.items():
+        source = handles[name].name
+        select = restoring_sql(scan.layout, source) or f"FROM {source}"
+        ctes.append(f"{quote_name(name)} AS NOT MATERIALIZED ({select})")
+    yield f"WITH {', '.join(ctes)} FROM ({sql})" if ctes else sql
 
 
 def read_ahead(

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from wattdb_common.cancellation import Cancellation
 from wattdb_common.engine import batches, inbox, scans
-from wattdb_common.engine.duck import Cursor, apply_settings, interruptible
+from wattdb_common.engine.duck import interruptible
 from wattdb_common.engine.outbox import Outbox
 from wattdb_common.engine.resources import Resources
 from wattdb_common.engine.swap import Spool
@@ -22,12 +22,6 @@ from wattdb_common.proto.worker_pb2_grpc import WorkerStub
 from wattdb_common.rpc import watt_errors
 
 log = logging.getLogger(__name__)
-
-_PROFILING = """
-    SET enable_profiling = 'no_output';
-    SET tracked_metrics = ['io.total_bytes_read', 'system.total_bytes_spilled',
-        'query.total_row_groups_scanned', 'query.total_row_groups_to_scan']
-"""
 
 
 class TaskRun:
@@ -111,24 +105,24 @@ class TaskRun:
     ) -> Generator[pa.RecordBatch]:
         with ExitStack() as stack:
             inputs = stack.enter_context(ExitStack())
-            cursor = stack.enter_context(self._resources.database.cursor())
+            cursors = self._resources.cursors
+            borrowed = cursors.borrowed(self.task.settings, fragment.plain, cancellation)
+            cursor = stack.enter_context(borrowed)
             stack.enter_context(interruptible(cursor, cancellation))
             # Runs first: DuckDB cannot close a cursor while one of its scans waits for rows.
             stop_reading = Cancellation()
             stack.callback(stop_reading.cancel)
             stack.enter_context(cancellation.calling(stop_reading.cancel))
-            cursor.execute(_PROFILING)
-            apply_settings(cursor, self.task.settings)
-            for name in fragment.inline_tables:
-                table = batches.decode_table(self.task.stored.inline_tables[name])
-                scans.register_rereadable(
-                    cursor, name, table.schema, table.to_batches(), table.num_rows
-                )
             opened = [self._open(each, stop_reading, inputs) for each in fragment.inputs]
+            tables = {name: self._inline(name) for name in fragment.inline_tables}
             for each, rows in zip(fragment.inputs, opened, strict=True):
-                self._register(cursor, each, _timed(rows, stage), inputs, stage)
-            read = batches.read_plain if fragment.plain else batches.read_lossless
-            reader = read(cursor, fragment.sql, fragment.batch_rows)
+                tables[each.name] = self._scan(each, _timed(rows, stage), inputs, stage)
+            sql = stack.enter_context(scans.reading(cursor, fragment.sql, tables))
+            if fragment.plain:
+                reader = batches.read_rows(cursor, sql, fragment.batch_rows)
+            else:
+                columns = cursors.columns(cursor, sql, fragment.form)
+                reader = batches.read_lossless(cursor, sql, fragment.batch_rows, columns)
             stack.callback(reader.close)
             stack.callback(stop_reading.cancel)
             first = next(iter(reader), None)
@@ -173,25 +167,25 @@ class TaskRun:
                 self.cancellation.cancel(error)
             raise self.cancellation.error or error from None
 
-    def _register(
-        self, cursor: Cursor, wanted: Input, rows: inbox.Batches, stack: ExitStack, stage: Stage
-    ) -> None:
+    def _inline(self, name: str) -> scans.Scan:
+        table = batches.decode_table(self.task.stored.inline_tables[name])
+        return scans.rereadable(table.schema, table.to_batches(), table.num_rows)
+
+    def _scan(
+        self, wanted: Input, rows: inbox.Batches, stack: ExitStack, stage: Stage
+    ) -> scans.Scan:
         head, whole = scans.read_ahead(rows, self._resources.read_ahead_bytes)
         schema, head_rows = head[0].schema, sum(batch.num_rows for batch in head)
         if whole:
-            scans.register_rereadable(cursor, wanted.name, schema, head, head_rows)
-            return
+            return scans.rereadable(schema, head, head_rows)
         rows = chain(scans.draining(head), rows)
         if not wanted.reread:
-            scans.register_stream(
-                cursor, wanted.name, rows, max(wanted.estimated_rows, 2 * head_rows)
-            )
-            return
+            return scans.stream(rows, max(wanted.estimated_rows, 2 * head_rows))
         spool = stack.enter_context(closing(Spool(self._resources.swap)))
         for batch in rows:
             spool.append(batch)
         stage.spilled_bytes += spool.size_bytes
-        scans.register_rereadable(cursor, wanted.name, schema, spool, spool.rows)
+        return scans.rereadable(schema, spool, spool.rows)
 
 
 def _timed(rows: inbox.Batches, stage: Stage) -> inbox.Batches:

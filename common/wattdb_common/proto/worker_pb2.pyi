@@ -45,7 +45,7 @@ class Stored(_message.Message):
     def __init__(self, segments: _Optional[_Iterable[str]] = ..., inline_tables: _Optional[_Mapping[str, bytes]] = ..., page_bytes: _Optional[int] = ...) -> None: ...
 
 class Fragment(_message.Message):
-    __slots__ = ("sql", "inputs", "inline_tables", "outlets", "routed", "batch_rows", "number", "plain")
+    __slots__ = ("sql", "inputs", "inline_tables", "outlets", "routed", "batch_rows", "number", "plain", "form")
     SQL_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     INLINE_TABLES_FIELD_NUMBER: _ClassVar[int]
@@ -54,6 +54,7 @@ class Fragment(_message.Message):
     BATCH_ROWS_FIELD_NUMBER: _ClassVar[int]
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     PLAIN_FIELD_NUMBER: _ClassVar[int]
+    FORM_FIELD_NUMBER: _ClassVar[int]
     sql: str
     inputs: _containers.RepeatedCompositeFieldContainer[Input]
     inline_tables: _containers.RepeatedScalarFieldContainer[str]
@@ -62,7 +63,8 @@ class Fragment(_message.Message):
     batch_rows: int
     number: int
     plain: bool
-    def __init__(self, sql: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., inline_tables: _Optional[_Iterable[str]] = ..., outlets: _Optional[_Iterable[_Union[Outlet, _Mapping]]] = ..., routed: _Optional[bool] = ..., batch_rows: _Optional[int] = ..., number: _Optional[int] = ..., plain: _Optional[bool] = ...) -> None: ...
+    form: str
+    def __init__(self, sql: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., inline_tables: _Optional[_Iterable[str]] = ..., outlets: _Optional[_Iterable[_Union[Outlet, _Mapping]]] = ..., routed: _Optional[bool] = ..., batch_rows: _Optional[int] = ..., number: _Optional[int] = ..., plain: _Optional[bool] = ..., form: _Optional[str] = ...) -> None: ...
 
 class Outlet(_message.Message):
     __slots__ = ("pipe", "partition")

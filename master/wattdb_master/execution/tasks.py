@@ -64,6 +64,7 @@ class Assignment:
                 reader = Reader(tasks[node].stored)
                 sent = tasks[node].fragments.add(
                     number=fragment.number,
+                    form=fragment.form,
                     sql=self.plan.constants.fill(
                         write_sql(fragment, _Seat(self, reader, position))
                     ),

@@ -1,5 +1,6 @@
 """Cut a distributed tree at its exchanges."""
 
+import uuid
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -16,6 +17,7 @@ class Fragment:
     exchange: tree.Exchange | None = None
     """Where its rows go. With none it is the root, or a CTE that stays on each of its nodes."""
     number: int = 0
+    form: str = field(default_factory=lambda: uuid.uuid4().hex)
     inputs: dict[Operator, "Fragment"] = field(default_factory=dict)
     """By the exchange or CTE that stands for each in this fragment."""
     readers: dict["Fragment", bool] = field(default_factory=dict)

@@ -126,8 +126,7 @@ def _shared(moves: Moves, shared: tree.Shared, options: Options) -> Options:
         return options
 
     def with_worst_move(option: Option) -> float:
-        moved = moves.to_every([option], "")
-        return option.cost_s + (moved.cost_s - option.cost_s) / 2
+        return moves.to_every([option], "").cost_s
 
     # All its readers must see the same rows, so it has a single option.
     chosen = min(options, key=with_worst_move)
