@@ -3,20 +3,24 @@ import tomllib
 from dataclasses import fields
 from datetime import time
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
-from wattdb_common.config import AwakeWindow, EnergyConfig, MasterConfig, NodeConfig
+from wattdb.deploy.inventory import read_inventory
+from wattdb_common.config import AwakeWindow, BoardConfig, EnergyConfig, MasterConfig, NodeConfig
 from wattdb_common.config_file import (
     check_energy,
     read_energy_table,
     read_master_config,
     read_node_config,
 )
+from wattdb_common.devices import AnyMeter, AnySwitch
 from wattdb_common.errors import WattError
 from wattdb_master.cluster.controls import controls_of
 from wattdb_master.energy.controls import Controls, MinimumAwake
 
+DOCS = Path(__file__).parents[2] / "docs"
 ENERGY = """
 [energy]
 latency_target = "1min"
@@ -91,6 +95,21 @@ def test_tokens_are_generated_once_for_the_owner_alone_and_found_by_nodes(tmp_pa
         ('profile = "pi6"', "no profile 'pi6'"),
         ("port = ", "is not valid TOML"),
         ("data_dir = 3", "data_dir must be a path"),
+        ('tokn_file = "x"', "did you mean token_file?"),
+        ("energy = 1", "energy must be a table"),
+        ('meter = "rapl"', "meter must be a table"),
+        ('meter.kind = "rappel"', "meter.kind must be one of shelly, tasmota, rapl"),
+        ('boards.a.switch = { kind = "gpio", lines = 4 }', "boards.a.switch.lines: did you mean"),
+        ('boards.a.switch = { kind = "commands", on = "x y" }', "on: input should be a list"),
+        ('boards.a.switch = { kind = "turing-pi", host = "t" }', "switch.slot: field required"),
+        ('boards.a.meter = { kind = "shelly", host = "me:pw@x" }', "meter.host: string should"),
+        ('boards.a.meter.kind = "rapl"', "must be one of shelly, tasmota"),
+        ("boards.a.halted_below_w = 2", "needs boards.a.meter"),
+        ('meter.kind = "rapl"\ncluster_meter.kind = "rapl"', "no meter beside it"),
+        (
+            "\n".join(f'boards.{name}.switch = {{ kind = "gpio", line = 4 }}' for name in "ab"),
+            "a and b have one switch",
+        ),
     ],
 )
 def test_a_wrong_file_names_the_key_and_leaves_nothing_behind(file, tmp_path, text, message):
@@ -106,11 +125,49 @@ def test_a_node_needs_its_own_role_and_the_token(file, tmp_path):
         read_node_config(None, "storage", tmp_path)
 
 
+def test_beyond_loopback_tls_is_the_default_and_no_default_stops_a_board(file, tmp_path):
+    assert not read_master_config(None, tmp_path).encrypted
+    assert read_master_config(file('host = "0.0.0.0"'), tmp_path).encrypted
+    local = read_node_config(None, "storage", tmp_path)
+    assert (local.encrypted, local.sleep, local.sleep_command) == (False, "freeze", ())
+    with pytest.raises(WattError, match=r"TLS needs a copy of the master's ca\.crt"):
+        read_node_config(file('master = "192.0.2.1:7440"'), "storage", tmp_path)
+    with pytest.raises(WattError, match="sleep_command goes with"):
+        read_node_config(file('sleep = "halt"'), "storage", tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("data_dir", "data_dri", "unknown key master.data_dri: did you mean data_dir?"),
+        ('user = "pi"', 'usr = "pi"', "unknown key ssh.usr"),
+        ("port = 3", "port = 2", "storage-1 and storage-2 have one switch"),
+        ("2.12", "2.11", "storage-1 and storage-2 have the same address"),
+        ("2.12", "2.12; reboot", "nodes.storage-2.address must be a host name"),
+        ("switch = ", "# ", "nodes.storage-1 halts, and so needs a switch"),
+        ("/mnt/ssd/wattdb", "/home", "a directory of WattDB's own"),
+        ("/mnt/ssd/wattdb", "/mnt/../etc", "a directory of WattDB's own"),
+        ('"storage"', '"processing"', "at least one node needs"),
+        ('sleep = "halt"', 'token = "0123456789abcdef"', "which `wattdb deploy` sets"),
+        ('"pi5"', '"mine.toml"', "no profile"),
+    ],
+)
+def test_a_wrong_inventory_is_refused_before_any_machine_is_touched(file, old, new, message):
+    example = (DOCS.parent / "deploy/pi.toml").read_text()
+    with pytest.raises(WattError, match=re.escape(message)):
+        read_inventory(file(example.replace(old, new)))
+
+
 def test_the_manual_has_every_key_and_its_examples_are_valid(file, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs/operations.md").read_text()
-    for kind in (MasterConfig, NodeConfig, EnergyConfig, AwakeWindow):
-        for field in fields(kind):
-            assert f"`{re.sub('_(bytes|s)$', '', field.name)}`" in manual
+    manual, power = ((DOCS / page).read_text() for page in ("configuration.md", "power.md"))
+    for page, kinds in [
+        (manual, (MasterConfig, NodeConfig, EnergyConfig, AwakeWindow, BoardConfig)),
+        (power, get_args(AnySwitch | AnyMeter)),
+    ]:
+        for field in (field for kind in kinds for field in fields(kind)):
+            assert f"`{re.sub('_(bytes|s)$', '', field.name)}`" in page
+    for example in re.findall(r"```toml\n(.*?)```", power, re.DOTALL):
+        assert read_master_config(file(example), tmp_path).boards
     (tmp_path / "token.secret").write_text("0123456789abcdef")
     master, node = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     assert read_master_config(file(master), tmp_path).energy.schedule

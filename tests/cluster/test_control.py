@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import replace
 
 import duckdb
@@ -17,12 +17,14 @@ from wattdb_common.errors import (
     CancelledError,
     ConflictError,
     InvalidError,
+    LimitError,
     UnavailableError,
     UnsupportedError,
 )
 from wattdb_common.proto import control_pb2, control_pb2_grpc
 from wattdb_common.rpc import open_channel, watt_errors
 from wattdb_master.cluster.grants import RefusedError
+from wattdb_master.connections import limits
 
 QUICK_POWER_OFF = """
 idle_w = 2
@@ -107,6 +109,24 @@ def test_no_work_comes_before_the_catch_up_and_a_wait_can_be_cancelled(rig):
         patient.result(60).release()
     # The cancelled query holds nothing.
     rig.cluster.pin(NODE, "asleep", wait=True)
+
+
+def test_a_query_past_the_limit_on_queue_length_is_refused_at_once(rig, monkeypatch):
+    monkeypatch.setattr(limits, "QUEUE_MAX", 3)
+    catching_up, caught_up = threading.Event(), threading.Event()
+    rig.cluster.catch_up = lambda name: (catching_up.set(), caught_up.wait())
+    rig.start_node()
+    assert catching_up.wait(60)
+
+    def run():
+        rig.cluster.acquire(QUERY, Cancellation()).release()
+
+    with ThreadPoolExecutor(4) as pool:
+        queries = [pool.submit(run) for _ in range(4)]
+        refusal = next(as_completed(queries)).exception()
+        caught_up.set()
+    assert (type(refusal), "queue length" in str(refusal)) == (LimitError, True)
+    assert [query.exception() for query in queries].count(None) == 3
 
 
 def test_a_failed_catch_up_fails_the_query_by_name_but_not_the_control_loop(rig):

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from wattdb_common.machine import usable_cores, usable_memory_bytes
 from wattdb_common.node.hardware import medium_of
 from wattdb_common.profiles import load_profile
 from wattdb_master.cluster import accounts
@@ -54,6 +55,32 @@ def test_a_partition_of_a_spinning_disk_is_recognised(tmp_path, disk, rotational
     (tmp_path / "dev/block").mkdir(parents=True)
     (tmp_path / f"dev/block/{os.major(device)}:{os.minor(device)}").symlink_to(partition)
     assert medium_of(tmp_path, sys_root=tmp_path) == medium
+
+
+@pytest.mark.parametrize(
+    ("groups", "files"),
+    [
+        (
+            "0::/a/b",
+            {"a/memory.max": 2**28, "a/b/memory.max": "max", "a/b/cpu.max": "50000 100000"},
+        ),
+        (
+            "4:memory:/docker/1\n2:cpu,cpuacct:/docker/1",
+            {
+                "memory/memory.limit_in_bytes": 2**28,
+                "cpu/cpu.cfs_quota_us": 100000,
+                "cpu/cpu.cfs_period_us": 100000,
+            },
+        ),
+    ],
+)
+def test_a_containers_limits_count(tmp_path, groups, files):
+    assert usable_memory_bytes(tmp_path) > 2**28
+    files = {f"sys/fs/cgroup/{name}": value for name, value in files.items()}
+    for name, value in (files | {"proc/self/cgroup": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{value}\n")
+    assert (usable_cores(tmp_path), usable_memory_bytes(tmp_path)) == (1, 2**28)
 
 
 def test_joules_follow_state_and_work(monkeypatch):

@@ -1,4 +1,4 @@
-"""What one master allows its clients. docs/clients.md states each of these."""
+"""What one master allows its clients. docs/clients.md and docs/security.md state these."""
 
 CONNECTIONS_MAX = 512
 CALLS_MAX = 2048
