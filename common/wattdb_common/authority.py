@@ -95,7 +95,11 @@ def _host(name: str) -> x509.GeneralName:
     try:
         return x509.IPAddress(ipaddress.ip_address(name))
     except ValueError:
+        pass
+    try:
         return x509.DNSName(name.encode("idna").decode())
+    except UnicodeError:
+        raise InvalidError(f"{name!r} cannot be a host name in a certificate") from None
 
 
 def _together(key: ec.EllipticCurvePrivateKey, certificate: x509.Certificate) -> bytes:

@@ -16,6 +16,7 @@ from wattdb.urls import parse_url
 
 COMPOSE_FILE = Path(__file__).parents[2] / "deploy/compose.yaml"
 COMPOSE = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+_OPTIONS = ["--file", COMPOSE_FILE, "--progress", "quiet"]
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -41,7 +42,7 @@ class Project:
         }
 
     def __call__(self, *arguments):
-        return output_of(*COMPOSE, "--file", COMPOSE_FILE, *arguments, env=self._environment)
+        return output_of(*COMPOSE, *_OPTIONS, *arguments, env=self._environment)
 
     def url(self):
         inside = self("exec", "-T", "master", "wattdb", "url")

@@ -60,7 +60,9 @@ def secrets_in(directory: Path) -> Secrets:
 
 def directories_of(machine: Machine) -> list[Path]:
     config = machine.config
-    return [config.data_dir, *([config.swap_dir] if isinstance(config, NodeConfig) else [])]
+    if isinstance(config, NodeConfig) and not config.swap_dir.is_relative_to(config.data_dir):
+        return [config.data_dir, config.swap_dir]
+    return [config.data_dir]
 
 
 def settings_of(machine: Machine, secrets: Secrets) -> list[File]:

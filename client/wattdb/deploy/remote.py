@@ -29,7 +29,7 @@ from wattdb.deploy.files import (
     settings_of,
     units_of,
 )
-from wattdb.deploy.inventory import ETC, HOME, Machine
+from wattdb.deploy.inventory import ETC, HOME, MASTER, Machine
 from wattdb_common.errors import ForbiddenError, InvalidError, UnavailableError, WattError
 
 _USER = "wattdb"
@@ -178,6 +178,12 @@ def _plan(host: _Host, machine: Machine, job: Job) -> None:
             "-exec rm -r {} +",
         ]
         host.shell("restart the service", " && ".join(commands))
+        if machine.role == MASTER:
+            last_words = "journalctl --unit wattdb --identifier wattdb --lines 1 --output cat >&2"
+            still_running = (
+                f"sleep 5; systemctl is-active wattdb.service || {{ {last_words}; false; }}"
+            )
+            host.shell("restart the service", still_running)
 
 
 def _install(host: _Host, job: Job) -> None:

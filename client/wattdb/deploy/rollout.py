@@ -89,16 +89,22 @@ class Rollout:
         listed = {node.name for node in self._inventory.nodes}
         pins = {row["name"]: row["pin"] for row in self._admin.nodes() if row["name"] in listed}
 
-        def pin(name: str, to: Any) -> None:
+        def wake(name: str) -> None:
             # A node that is down may well be mended by the deployment.
             with suppress(WattError):
-                self._admin.pin(name, to, wait=to == "awake")
+                self._admin.pin(name, "awake")
+
+        def restore(name: str) -> None:
+            try:
+                self._admin.pin(name, pins[name], wait=False)
+            except WattError:
+                self._report(name, f"stays pinned awake until `wattdb node auto {name}`")
 
         with ExitStack() as stack:
-            for name, before in pins.items():
-                stack.callback(pin, name, before)
+            for name in pins:
+                stack.callback(restore, name)
             with ThreadPoolExecutor(len(listed)) as pool:
-                list(pool.map(lambda name: pin(name, "awake"), pins))
+                list(pool.map(wake, pins))
             yield
 
     def _deploy(self, machines: list[Machine], job: Job) -> None:

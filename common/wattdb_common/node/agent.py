@@ -116,6 +116,7 @@ class Agent(control_pb2_grpc.AgentServicer):
             return None
         while not self._pem:
             self._call_master(self._certify)
+        self._failures = 0
         return server_credentials(lambda: self._pem)
 
     def run(self, port: int) -> None:
@@ -148,7 +149,6 @@ class Agent(control_pb2_grpc.AgentServicer):
     def _certify(self, stub: control_pb2_grpc.MembershipStub) -> None:
         if self._config.encrypted:
             self._pem = stub.Certify(control_pb2.CertifyRequest(), timeout=_CALL_TIMEOUT_S).pem
-            self._failures = 0
 
     def _sleep(self) -> None:
         self._card.suspend()

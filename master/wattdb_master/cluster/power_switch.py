@@ -114,18 +114,18 @@ class PowerSwitch:
     def _wake(self, task: _Task) -> Visit:
         member = task.member
         failure: WattError | None = None
-        signalled = False
+        signalled, signal_at = False, 0.0
         while self._is_current(task) and time.monotonic() < task.deadline:
-            try:
-                self.signal(member)
-                signalled = True
-            except UnavailableError as error:
-                failure = error
-            repeat_s = member.driver.repeat_s if signalled else _DEVICE_RETRY_S
-            # Before the governor's own deadline, so that it hears the cause.
-            if not signalled and time.monotonic() > task.deadline - _LAST_TRY_S:
-                break
-            if self._loop.wait_until(lambda: member.visit, repeat_s):
+            if time.monotonic() >= signal_at:
+                try:
+                    self.signal(member)
+                    signalled, signal_at = True, time.monotonic() + member.driver.repeat_s
+                except UnavailableError as error:
+                    # Before the governor's own deadline, so that it hears the cause.
+                    if not signalled and time.monotonic() > task.deadline - _LAST_TRY_S:
+                        raise
+                    failure, signal_at = error, time.monotonic() + _DEVICE_RETRY_S
+            if self._loop.wait_until(lambda: member.visit, signal_at - time.monotonic()):
                 try:
                     return self._look_for(task)
                 except WattError as error:
