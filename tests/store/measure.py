@@ -104,7 +104,7 @@ def inserts(count: int = 10_000, key: bool = False):
             ]
             singly, at_once = (1000 * statistics.median(each) for each in zip(*times, strict=True))
             print(
-                f"scan {when}: {singly:.1f} ms against {at_once:.1f} ms ({singly / at_once:.2f} times)"
+                f"scan {when}: {singly:.1f} against {at_once:.1f} ms, {singly / at_once:.2f} times"
             )
 
         rig.sql("INSERT INTO at_once FROM singly")

@@ -115,23 +115,16 @@ def test_every_type_comes_through_deltas_and_rewrites(rig, options):
     oracle = duckdb.connect()
     oracle.execute(f"CREATE TABLE t ({columns})")
     rig.sql(f"CREATE TABLE t ({columns}) WITH ({options})")
-    rng, first = random.Random(4), 0
-    for count in [300, *rng.choices([1, 2, 30], k=8)]:
+    rng, first, files = random.Random(4), 0, set()
+    for count in [300, *rng.choices([1, 2, 30], k=9)]:
         for sql in (
             f"INSERT INTO t SELECT {values} FROM range({first}, {first + count}) AS r(id)",
             f"DELETE FROM t WHERE id = {rng.randrange(first + count)}",
         ):
             rig.sql(sql)
             oracle.execute(sql)
+        files = files or {*rig.files("storage-1"), *rig.files("storage-2")}
         first += count
-    live = oracle.sql("SELECT count(*) FROM t").fetchall()[0][0]
-    eventually(
-        lambda: (
-            rig.one(
-                "SELECT sum(rows) FROM (SELECT max(rows) AS rows FROM sys.shards GROUP BY shard)"
-            )
-            == live
-        )
-    )
+    eventually(lambda: not files.issubset(rig.files("")))
     as_text = "SELECT COLUMNS(* EXCLUDE z)::VARCHAR, epoch_us(z) FROM t ORDER BY t.id"
     assert rig.sql(as_text) == oracle.sql(as_text).fetchall()
