@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import grpc
 from google.protobuf.message import DecodeError
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
 from wattdb_common.errors import ForbiddenError, InvalidError, UnsupportedError, WattError
 from wattdb_common.proto import flight_pb2 as flight
@@ -34,6 +35,7 @@ _log = logging.getLogger(__name__)
 _Call: TypeAlias = grpc.ServicerContext
 
 _SERVICE = "arrow.flight.protocol.FlightService"
+_HEALTH_CHECK = f"/{health.SERVICE_NAME}/Check"
 _CLOSE_SESSION = "CloseSession"
 _REFUSAL = "the token is wrong, missing or revoked; `wattdb url` prints the right one"
 _OPTIONS = [
@@ -73,6 +75,9 @@ class Server:
             options=_OPTIONS,
             maximum_concurrent_rpcs=limits.CALLS_MAX,
         )
+        servicer = health.HealthServicer()
+        servicer.set(_SERVICE, health_pb2.HealthCheckResponse.SERVING)
+        health_pb2_grpc.add_HealthServicer_to_server(servicer, self._server)
         self.port = listen(self._server, host, port, tls)
         self.connections = Registry(self._open_session, self.port)
         tokens.on_revoke.append(self.connections.end_all_of)
@@ -173,7 +178,8 @@ class _CheckToken(grpc.ServerInterceptor):
         self._tokens = tokens
 
     def intercept_service(self, continuation: Any, details: Any) -> Any:
-        if self._tokens.identify(credentials.shown_secret(details.invocation_metadata)):
+        secret = credentials.shown_secret(details.invocation_metadata)
+        if details.method == _HEALTH_CHECK or self._tokens.identify(secret):
             return continuation(details)
         return grpc.stream_unary_rpc_method_handler(self._refuse)
 
