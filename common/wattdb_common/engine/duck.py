@@ -18,6 +18,7 @@ from wattdb_common.quoting import quote_text
 Cursor = duckdb.DuckDBPyConnection
 
 _INTERRUPT_AGAIN_S = 0.05
+_TOO_DEEP = "the statement is nested too deeply: it passes the limit on nesting"
 
 _ERROR_KINDS: dict[str, type[WattError]] = {
     "Constraint": errors.ConstraintError,
@@ -75,8 +76,8 @@ def to_watt_error(error: Exception) -> WattError:
         return errors.LimitError("the disk is full")
     if "max_temp_directory_size" in str(error):
         return errors.LimitError("the query needs more swap than the node's swap_quota allows")
-    if "Max expression depth limit" in message:
-        return errors.LimitError("the statement passes the limit on nesting, 1000 levels")
+    if "Max expression depth limit" in message or "maximum nesting depth" in message:
+        return errors.LimitError(_TOO_DEEP)
     kind = match[1] if (match := _KIND.match(message)) else ""
     if kind == "Catalog" and "already exists" in message:
         return errors.AlreadyExistsError(message)
@@ -97,6 +98,8 @@ def duck_errors(cancellation: Cancellation | None = None) -> Iterator[None]:
         if cancellation:
             cancellation.check()
         raise to_watt_error(error) from None
+    except RecursionError:
+        raise errors.LimitError(_TOO_DEEP) from None
 
 
 @contextmanager
