@@ -208,7 +208,7 @@ def throughput(
     ] = None,
     warm_up: Annotated[str, _option("TIME", "For the load to wake its nodes.")] = "20s",
     duration: Annotated[str, _option("TIME", "Over which queries are counted.")] = "60s",
-    latency_target: Annotated[str, _option("TIME", "For the adaptive policy.")] = "2s",
+    latency_target: Annotated[str, _option("TIME", "For the adaptive policy.")] = "10s",
     seed: Seed = 0,
     json_file: JsonFile = None,
     report: Report = None,

@@ -125,6 +125,12 @@ def test_a_node_stays_awake_when_no_wake_could_meet_the_target():
     assert len(story.awake) == 1
 
 
+def test_queries_that_leave_no_time_for_a_wake_keep_no_node_awake_once_they_stop():
+    story = asleep("s1", "p1", "p2", latency_target_s=10)
+    story.load(0.3, 300, **SORT | {"work_s": 8.0, "offload_work_s": 7.0})
+    assert story.wait(240).awake == []
+
+
 def test_the_efficient_node_of_a_mixed_cluster_wakes_first_and_sleeps_last():
     story = asleep("s1", node("s2", "n100", cores=4.0), "s3", latency_target_s=10)
     query = story.query()

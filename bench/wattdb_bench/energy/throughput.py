@@ -64,7 +64,7 @@ def run_throughput(options: ThroughputOptions, cluster: LocalOptions | str) -> T
     with open_rig(cluster, options.workload, options.scale, _PARAMETER_SETS, options.seed) as rig:
         costs = measure_costs(rig)
         # So many that not even all the nodes together could answer them within the target.
-        clients = math.ceil(nodes * options.latency_target_s / costs.mean_work_s)
+        clients = math.ceil(1.25 * nodes * options.latency_target_s / costs.mean_work_s)
         clients = min(max(clients, 2 * nodes), IN_FLIGHT_MAX)
         runs = []
         for size in sorted(set(options.sizes)) or range(1, nodes + 1):

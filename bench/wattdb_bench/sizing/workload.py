@@ -83,9 +83,8 @@ def from_trace(trace: Path, data_bytes: int, costs: Path | None, work_s: float |
     per_minute = traces.read_trace(trace)
     if sum(per_minute) > QUERIES_MAX:
         raise LimitError(f"{trace} has over {QUERIES_MAX:,} requests: give a shorter stretch")
-    queries = list(
-        loads.poisson_queries(per_minute, mix=traces.read_costs(costs) if costs else None)
-    )
+    mix = traces.read_costs(costs) if costs else None
+    queries = list(loads.poisson_queries(per_minute, mix=mix))
     if not queries:
         raise InvalidError(f"{trace} has no requests")
     if not costs:

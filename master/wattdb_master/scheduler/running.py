@@ -10,7 +10,6 @@ from wattdb_master.scheduler.job import Job
 PIPELINE_S = 0.05
 """A node with less work than this takes more, or round trips would leave it idle."""
 MEMORY_LAPSE_S = 10.0
-_ROOM_SLOTS_MIN = 0.25
 _STALLED_CPU = 0.3
 _BACKGROUND_CPU = 0.3
 
@@ -130,7 +129,7 @@ class Running:
                     shortest_s = work_s
         node.load, node.reserved_bytes = load, reserved_bytes
         node.shortest_s = shortest_s if load else 0.0
-        node.has_room = load <= node.slots - _ROOM_SLOTS_MIN or (
+        node.has_room = load < node.slots or (
             total_s < PIPELINE_S * node.cores and load < 8 * node.slots
         )
         if self._lifecycle.nodes.get(node.name) is node:

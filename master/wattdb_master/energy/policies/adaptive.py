@@ -187,8 +187,12 @@ class Adaptive(Policy):
         # Enough that under one query in a hundred waits too long, by the heavy-traffic formula.
         spread = 2.3 * load * min(forecast.heavy_work_s, speed * self._planned_s) / wait_s
         needed = (load + math.sqrt(load * load + 4 * spread)) / 2
-        always = pool.role == "storage" and pool.target_s == self._target_s
-        return max(needed, 1e-9) if always else needed * (needed > speed / 100)
+        if pool.role == "processing":
+            # The odd query can do without: it runs whole on a storage node.
+            return needed * (load > speed / 2)
+        # A target that no wake could meet keeps a node for good. Heavy queries do so for a while.
+        always = pool.target_s == self._target_s and WAIT_SHARE * self._planned_s < usual.wake_s
+        return max(needed, 1e-9) if always else needed * (needed > speed / 5)
 
     def _shrink(self, pool: Pool, usual: Node, now: float) -> Decision:
         busy = len(pool.serving) - len(pool.idle)
