@@ -12,7 +12,9 @@ from wattdb_bench.client_costs import measure_client_costs, summary
 from wattdb_bench.energy.benchmark import EnergyOptions, run_energy
 from wattdb_bench.energy.throughput import ThroughputOptions, run_throughput
 from wattdb_bench.energy.workloads import Workload
+from wattdb_bench.features.benchmark import FeaturesOptions, run_features
 from wattdb_bench.report.energy import energy_document
+from wattdb_bench.report.features import features_document
 from wattdb_bench.report.output import publish, write_file
 from wattdb_bench.report.scale import scale_document
 from wattdb_bench.report.throughput import throughput_document
@@ -268,6 +270,32 @@ def clients() -> None:
     """Time a small query, a large result and `wattdb sql`, as a client sees them."""
     with plain_errors():
         print(summary(measure_client_costs()))
+
+
+@app.command()
+def features(
+    scale: Annotated[
+        float, _option("SF", "Of the largest size: 1 is two million rows.", min=0.001, max=1000)
+    ] = 1,
+    sizes: Annotated[int, _option("N", "Each a tenth of the next.", min=1, max=6)] = 3,
+    rounds: Annotated[int, _option("N", "Turns at each feature.", min=1)] = 3,
+    only: Annotated[
+        list[str] | None, _option("TEXT", "Features with this in their name; may be repeated.")
+    ] = None,
+    seed: Seed = 0,
+    json_file: JsonFile = None,
+    report: Report = None,
+    storage: Storage = 2,
+    threads: Threads = 1,
+    node_memory: NodeMemory = None,
+) -> None:
+    """Time loading, changes, joins and the rest beside one DuckDB, and list the worst first."""
+    options = FeaturesOptions(scale=scale, sizes=sizes, rounds=rounds, only=only or [], seed=seed)
+    memory_bytes = parse_size(node_memory) if node_memory else None
+    cluster = LocalOptions(storage=storage, threads=threads, node_memory_bytes=memory_bytes)
+    with plain_errors():
+        result = run_features(options, cluster)
+    publish(result, features_document(result), json_file, report)
 
 
 def _time(option: str, text: str, least_s: float) -> float:

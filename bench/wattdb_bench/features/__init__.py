@@ -1,0 +1,1 @@
+"""`wattdb bench features`: everything that WattDB does, timed beside one DuckDB."""
