@@ -1,6 +1,7 @@
 """Runs each statement on WattDB and on one DuckDB, and compares what they do."""
 
 import re
+import warnings
 
 import duckdb
 import pytest
@@ -31,7 +32,9 @@ class Oracle:
         has_rows = sql.startswith("SELECT") or " RETURNING " in sql
         run = self.ours.rows if has_rows else self.ours.count
         try:
-            expected = self.duck.execute(_OPTIONS.sub("", sql)).to_arrow_reader().read_all()
+            # Unlike `sql`, `execute` gives the count of rows changed. It warns of an extra copy.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
+                expected = self.duck.execute(_OPTIONS.sub("", sql)).to_arrow_table()
         except duckdb.TransactionException as error:
             raise OracleGaveUpError(str(error)) from None
         except duckdb.Error as error:

@@ -119,6 +119,13 @@ def test_concurrent_upserts_lose_no_count(cluster, client):
             ["INSERT INTO t VALUES (-1, 0)", "ALTER TABLE t RENAME id TO key"],
             "INSERT INTO t VALUES (-1, 1)",
         ),
+        (
+            [
+                "INSERT INTO t SELECT -range, 0 FROM range(1, 600)",
+                "UPDATE t SET n = 1 WHERE id = -7",
+            ],
+            "INSERT INTO t VALUES (-7, 1)",
+        ),
         (["UPDATE t SET n = 0 WHERE id = 5"], "DELETE FROM t WHERE id = 5"),
         (["INSERT INTO t VALUES (-1, 7)"], "CREATE UNIQUE INDEX i ON t (n)"),
         (["CREATE UNIQUE INDEX i ON t (n)"], "INSERT INTO t VALUES (-1, 7)"),

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -20,8 +21,6 @@ SAFE_PLACEMENTS = [
 ]
 ONE_COPY = [" WITH (shard_by = 'id', copies = 1)", " WITH (shard_by = 'n', copies = 1)"]
 
-pytestmark = pytest.mark.filterwarnings("ignore:Arrow output on a DB-API result")
-
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)
 def test_script(client, script):
@@ -30,6 +29,13 @@ def test_script(client, script):
         error = oracle.run(sql)
         assert bool(error) == is_meant_to_fail, f"{sql}\n{error}"
     oracle.compare_tables()
+
+
+def test_the_manual_s_examples(client):
+    manual = Path(__file__).parents[2] / "docs" / "changing-data.md"
+    for example in re.findall(r"```sql\n(.*?)```", manual.read_text(), re.DOTALL):
+        client.count(example)
+    assert client.all("FROM rides, cities") == [(1, "OSLO", 5.5, "OSLO")]
 
 
 @pytest.mark.timeout(180 + STATEMENTS)

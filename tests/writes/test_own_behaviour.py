@@ -6,6 +6,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
+from tests.writes.oracle import Oracle
 from wattdb_common.errors import (
     AlreadyExistsError,
     ConstraintError,
@@ -121,6 +122,32 @@ def test_many_upserts_apply_in_their_order(client):
     ignore = "INSERT OR IGNORE INTO t VALUES (?, ?)"
     assert client.count(ignore, [(0, "x"), (-1, "first"), (-1, "second")]) == 1
     assert client.all("SELECT trail FROM t WHERE id = -1") == [("first",)]
+
+
+@pytest.mark.parametrize(
+    ("sql", "rows"),
+    [
+        ("UPDATE t SET n = n + ?, s = ? WHERE t.id = ?", [(key, None, key) for key in range(9)]),
+        ("UPDATE t SET n = n * 2 + ? WHERE id = ?", [(key, key % 3) for key in range(9)]),
+        ("UPDATE t SET n = ? WHERE n = ?", [(key + 1, key) for key in range(9)]),
+        (
+            "UPDATE t SET s = $2 WHERE day < $1 AND id > 195",
+            [(f"2024-02-0{n}", f"{n}") for n in range(1, 6)],
+        ),
+        ("DELETE FROM t WHERE id BETWEEN ? AND ?", [(key, key + 2) for key in range(9)]),
+        ("DELETE FROM t WHERE id = (SELECT min(id) + ? FROM t)", [(0,)] * 5),
+    ],
+    ids=["apart", "same row", "chained", "text as a date", "overlapping", "subquery"],
+)
+def test_many_runs_at_once_mean_the_same_as_in_turn(client, sql, rows):
+    oracle = Oracle(client)
+    oracle.run(
+        "CREATE TABLE t AS SELECT i AS id, i AS n, 's' AS s, DATE '2024-01-01' AS day "
+        "FROM range(200) r(i)"
+    )
+    expected = sum(oracle.duck.execute(sql, row).fetchall()[0][0] for row in rows)
+    assert client.count(sql, rows) == expected
+    oracle.compare_tables()
 
 
 def test_ingest(client):

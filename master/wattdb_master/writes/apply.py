@@ -61,9 +61,8 @@ def apply_changes(
             stack.callback(changes.close)
         rows = new_rows()
         if (first := next(rows, None)) is not None:
-            new_keys.row_ids = context.transaction.append(
-                table, chain([first], rows), context.statement
-            )
+            row_ids = context.transaction.append(table, chain([first], rows), context.statement)
+            new_keys.first_row_id = row_ids.start
         if old_rows:
             context.transaction.delete(table, iter(old_rows))
     if new_keys.rows:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.definitions import Table
-from wattdb_master.writes.phrases import Phrase
+from wattdb_master.writes.phrases import QUERY_WORDS, Phrase
 
 DEFAULT = "DEFAULT"
 
@@ -14,7 +14,7 @@ Assignments = list[tuple[str, str]]
 """Names of columns, each with an expression or `DEFAULT`."""
 
 _VERBS = ("insert or", "insert into", "update", "delete from", "truncate", "merge into")
-_QUERY_STARTS = ("select", "from", "with", "values (", "table", "pivot", "unpivot", "(")
+_QUERY_STARTS = (*QUERY_WORDS - {"values"}, "values (", "with", "(")
 
 
 @dataclass(frozen=True)
@@ -198,7 +198,7 @@ def _row_values(row: Phrase, count: int) -> list[str]:
     rest = row.copy()
     is_call = rest.accept("row")
     inside = rest.unbracketed()
-    if inside and not inside.starts_with("select", "from", "with"):
+    if inside and not inside.starts_with(*QUERY_WORDS, "with"):
         items = inside.split()
         if is_call or len(items) > 1:
             return [value_of(item) for item in items]

@@ -76,7 +76,8 @@ def _create_table(context: Context, head: str, rest: Phrase) -> int | None:
         create_table(context, f"{head} ({listed})", options)
         return None
 
-    query = str(rest.until("with data", "with no data"))
+    is_empty = rest.accept_last("with no data", "with data") == "with no data"
+    query = str(rest)
     columns = _columns_of(context, query)
     names = [item.name() for item in listed.split()] if listed else []
     if len(names) > len(columns):
@@ -84,7 +85,7 @@ def _create_table(context: Context, head: str, rest: Phrase) -> int | None:
     columns[: len(names)] = [(name, columns[at][1]) for at, name in enumerate(names)]
     before = context.asker
     table = create_table(context, f"{head} {declared(columns)}", options)
-    if table is None or rest.accept("with no data"):
+    if table is None or is_empty:
         return 0
     stored = ", ".join(column.stored_name for column in table.columns)
     select = f"SELECT * FROM ({query}) AS made({stored})"

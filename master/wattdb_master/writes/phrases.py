@@ -13,7 +13,7 @@ from wattdb_master.planner.tokens import tokens_of
 
 _OPENING = frozenset({"(", "[", "{", "case"})
 _CLOSING = frozenset({")", "]", "}", "end"})
-_SUBQUERY_WORDS = frozenset(
+QUERY_WORDS = frozenset(
     {"select", "from", "values", "table", "pivot", "unpivot", "describe", "show", "summarize"}
 )
 _ALSO_ALIASES = frozenset({"case", "end", "on", "returning", "then", "using", "when", "where"})
@@ -71,7 +71,7 @@ class Phrase:
     @property
     def has_subquery(self) -> bool:
         """Perhaps wrongly true, as for `extract(year FROM day)`."""
-        return not _SUBQUERY_WORDS.isdisjoint(self.words)
+        return not QUERY_WORDS.isdisjoint(self.words)
 
     def starts_with(self, *choices: str) -> bool:
         """Each choice is some words in lower case, with spaces between."""
@@ -82,6 +82,14 @@ class Phrase:
         found = next((choice for choice in choices if self.starts_with(choice)), "")
         self._start += len(found.split())
         return found
+
+    def accept_last(self, *choices: str) -> str:
+        """Take the first of the choices that it ends with, if any."""
+        for choice in choices:
+            if self.words[-len(words := choice.split()) :] == words:
+                self._end -= len(words)
+                return choice
+        return ""
 
     def expect(self, *choices: str) -> str:
         if found := self.accept(*choices):

@@ -30,7 +30,8 @@ class NewKeys:
     """At least the keys that were added to one table."""
 
     rows: int = 0
-    row_ids: range = range(0)
+    first_row_id: int = 0
+    """An update gives a row a later id, so there is no last."""
     values: dict[int, set[str]] = field(default_factory=dict)
     """As text, by their column's id. They are all only while there are few rows."""
 
@@ -46,8 +47,8 @@ class NewKeys:
             self.values.setdefault(column.id, set()).update(set(values) - {None})
 
     def include(self, later: "NewKeys") -> None:
-        first = self.row_ids if self.rows else later.row_ids
-        self.row_ids = range(min(first.start, later.row_ids.start), later.row_ids.stop)
+        if not self.rows:
+            self.first_row_id = later.first_row_id
         self.values = {
             column: values | self.values.get(column, set())
             for column, values in later.values.items()
@@ -100,7 +101,7 @@ def check_keys(
         else:
             condition = " AND ".join(f"{quote_name(c.name)} IS NOT NULL" for c in columns)
             if new and new.rows * 2 < table_rows:
-                condition += f" AND {_shares_key(table, columns, new.row_ids)}"
+                condition += f" AND {_shares_key(table, columns, new.first_row_id)}"
         if (duplicate := asker.value(_select_duplicate(table, columns, condition))) is not None:
             raise ConstraintError(
                 f'Constraint Error: Duplicate key "{duplicate}" violates '
@@ -113,11 +114,10 @@ def _is_among(column: Column, values: set[str]) -> str:
     return f"{quote_name(column.name)} IN ({', '.join(literals)})"
 
 
-def _shares_key(table: Table, columns: list[Column], row_ids: range) -> str:
+def _shares_key(table: Table, columns: list[Column], first_row_id: int) -> str:
     new = Target(table, '"new"')
     same = " AND ".join(f"{new.value(c)} = every.{quote_name(c.name)}" for c in columns)
-    is_new = f"{new.row_id} BETWEEN {row_ids.start} AND {row_ids.stop - 1}"
-    return f"EXISTS (SELECT 1 FROM {new.source} WHERE {is_new} AND {same})"
+    return f"EXISTS (SELECT 1 FROM {new.source} WHERE {new.row_id} >= {first_row_id} AND {same})"
 
 
 def _select_duplicate(table: Table, columns: list[Column], condition: str) -> str:

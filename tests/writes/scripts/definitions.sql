@@ -14,7 +14,8 @@ CREATE OR REPLACE TABLE t AS SELECT a * 2 AS a, a, 'X' COLLATE NOCASE AS c, a + 
 SELECT count(*) FROM t WHERE c = 'x';
 CREATE TABLE copy (p, q) WITH (replicated = true) AS FROM t;
 CREATE TABLE shape AS FROM t WITH NO DATA;
-CREATE TABLE nothing AS SELECT NULL AS n, [] AS l;
+CREATE TABLE nothing AS SELECT NULL AS n, [] AS l FROM range(100);
+CREATE TABLE named AS WITH data AS (SELECT 1 AS one) FROM data WITH DATA;
 CREATE TABLE many WITH (shard_by = 'i', sort_by = 'j') AS WITH r AS (FROM range(5000) r(i)) SELECT i, i % 7 AS j FROM r ORDER BY i;
 CREATE TABLE turned AS PIVOT (SELECT j, i % 2 AS odd FROM many) ON j USING count(*) GROUP BY odd;
 -- error
