@@ -32,6 +32,8 @@ def run_definition(context: Context, statement: Phrase) -> int | None:
     head = f"{verb} {rest.accept('or replace')}"
     if rest.accept("temp", "temporary", "local", "global"):
         raise UnsupportedError("WattDB has no temporary tables or views")
+    if rest.starts_with("sequence") or statement.calls({"nextval"}):
+        raise UnsupportedError("WattDB has no sequences: for ids, use UUID DEFAULT uuidv7()")
     if not (kind := rest.accept(*_KINDS)):
         named = " ".join(rest.words[: 1 + rest.starts_with("persistent", "materialized")])
         raise UnsupportedError(f"{verb.upper()} {named.upper()} is not supported")
