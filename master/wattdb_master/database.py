@@ -1,5 +1,6 @@
 """The database on a cluster: what is stored, what reads it, and what writes it."""
 
+import gc
 from collections.abc import Callable
 
 import pyarrow as pa
@@ -32,6 +33,8 @@ class Database:
         self.queries = Queries(config, cluster, self.store, self.system_tables)
         self.writes = Writes(self.queries, config)
         self.default_settings = Settings(engine=machine_settings())
+        # What exists by now lives as long as the process, so no collection need look at it.
+        gc.freeze()
 
     def connect(self, read_only: bool = False) -> Session:
         return Session(self, read_only=read_only)

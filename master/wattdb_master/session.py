@@ -52,6 +52,7 @@ class Session:
         self._queries = database.queries
         self._read_only = read_only
         self.settings = database.default_settings
+        self.in_transaction = False
         self._transaction: Transaction | None = None
         self._transaction_read_only = False
         self._running: Statement | None = None
@@ -119,12 +120,14 @@ class Session:
             transaction.rollback()
 
     @property
-    def in_transaction(self) -> bool:
-        return self._transaction is not None
-
-    @property
     def _snapshot(self) -> Snapshot:
         return (self._transaction or self._database.store).snapshot
+
+    def _open_transaction(self) -> Transaction | None:
+        """Its snapshot is taken at its first use: drivers send BEGIN, and then idle for hours."""
+        if self.in_transaction and not self._transaction:
+            self._transaction = self._database.store.begin()
+        return self._transaction
 
     def _steps(self, sql: str) -> list[Step]:
         # Clients describe a statement, and then run it.
@@ -167,6 +170,8 @@ class Session:
 
     def _execute(self, step: Step, parameters: pa.RecordBatch | None) -> Result:
         with self._statement(step.sql) as statement:
+            if step.kind not in (Kind.SET, Kind.TRANSACTION):
+                self._open_transaction()
             sql, snapshot = step.sql, self._snapshot
             if step.pivots:
                 sql = self._queries.with_pivot_values(sql, snapshot, statement)
@@ -212,11 +217,11 @@ class Session:
         self, work: Callable[[Transaction], Value], statement: Statement, attempts: int
     ) -> Value:
         """In the open transaction, or else in one of its own."""
-        if self._read_only or (self._transaction and self._transaction_read_only):
+        if self._read_only or (self.in_transaction and self._transaction_read_only):
             owner = "token" if self._read_only else "transaction"
             raise ForbiddenError(f"this {owner} is read-only")
-        if self._transaction:
-            return work(self._transaction)
+        if transaction := self._open_transaction():
+            return work(transaction)
         attempt = 0
         while True:
             transaction = self._database.store.begin()
@@ -234,16 +239,16 @@ class Session:
 
     def _control_transaction(self, sql: str, verb: str, statement: Statement) -> None:
         if verb in ("BEGIN", "START"):
-            if self._transaction:
+            if self.in_transaction:
                 raise InvalidError("a transaction is already open")
-            self._transaction = self._database.store.begin()
-            self._transaction_read_only = "ONLY" in sql
+            self.in_transaction, self._transaction_read_only = True, "ONLY" in sql
             return
-        transaction, self._transaction = self._transaction, None
-        if transaction is None:
+        if not self.in_transaction:
             raise InvalidError(f"{verb} needs an open transaction, and there is none")
-        try:
-            if verb in ("COMMIT", "END"):
-                transaction.commit(statement.cancellation)
-        finally:
-            transaction.rollback()
+        transaction, self._transaction, self.in_transaction = self._transaction, None, False
+        if transaction:
+            try:
+                if verb in ("COMMIT", "END"):
+                    transaction.commit(statement.cancellation)
+            finally:
+                transaction.rollback()

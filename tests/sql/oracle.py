@@ -48,6 +48,19 @@ class Twins:
         expected = self.duck.sql(sql, params=parameters).to_arrow_table()
         assert_same(self.ask(sql, parameters), expected, ordered, sql)
 
+    def check_on_any_plan(self, sql, *, ordered=False):
+        try:
+            for placement, seed in [
+                ("auto", "DEFAULT"),
+                ("auto", 1),
+                ("auto", 2),
+                ("processing", 3),
+            ]:
+                self.run(f"SET placement = '{placement}'; SET debug_plan_seed = {seed}")
+                self.check(sql, ordered=ordered)
+        finally:
+            self.run("SET placement = 'auto'; RESET debug_plan_seed")
+
 
 def assert_same(found, expected, ordered, sql):
     assert found.schema.names == expected.schema.names, sql

@@ -14,10 +14,22 @@ from wattdb_common.engine.batches import message_sized
 Batches = Iterator[pa.RecordBatch]
 
 _QUEUED_BATCHES_MAX = 2
+_IN_TURN_BYTES_MAX = 2**20
 
 
 def interleave(sources: Sequence[Batches], threads: Executor) -> Generator[pa.RecordBatch]:
-    """Batches as they arrive. Reading senders in turn would stall all but one of them."""
+    """Senders are read in turn while they have little, which takes no thread and stalls none."""
+    for at, source in enumerate(sources):
+        size_bytes = 0
+        for batch in source:
+            yield batch
+            size_bytes += batch.get_total_buffer_size()
+            if size_bytes > _IN_TURN_BYTES_MAX and at + 1 < len(sources):
+                yield from _as_they_arrive(sources[at:], threads)
+                return
+
+
+def _as_they_arrive(sources: Sequence[Batches], threads: Executor) -> Generator[pa.RecordBatch]:
     changed = threading.Condition()
     arrived: deque[pa.RecordBatch | Exception | None] = deque()
     abandoned = False

@@ -138,8 +138,6 @@ class TaskRun:
         sources = [self._open_source(source, stop, stack) for source in wanted.sources]
         if wanted.merge:
             return inbox.merge(sources)
-        if len(sources) == 1:
-            return sources[0]
         return stack.enter_context(closing(inbox.interleave(sources, self._resources.threads)))
 
     def _open_source(self, source: Source, stop: Cancellation, stack: ExitStack) -> inbox.Batches:

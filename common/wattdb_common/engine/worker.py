@@ -1,5 +1,6 @@
 """The gRPC service through which a node runs its part of a query."""
 
+import gc
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
@@ -26,6 +27,8 @@ class Worker(WorkerServicer):
         self._opening = opening
         self._runs: dict[str, TaskRun] = {}
         self._changed = threading.Condition()
+        # What exists by now lives as long as the process, so no collection need look at it.
+        gc.freeze()
 
     def Run(self, task: Task, context: grpc.ServicerContext) -> Iterator[Output]:
         with self._running(task, context) as run, closing(run.root_rows()) as rows:

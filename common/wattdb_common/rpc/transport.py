@@ -36,6 +36,8 @@ _CHANNEL_OPTIONS: list[tuple[str, object]] = [
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.enable_retries", 0),
+    # The reader of a stream receives its messages itself, which saves a thread and a hand-over.
+    ("SingleThreadedUnaryStream", 1),
     ("grpc.enable_http_proxy", 0),
 ]
 

@@ -128,8 +128,9 @@ class _Seat:
     def scan_sql(self, scan: tree.Scan) -> str:
         part = self.assignment.division.part(scan.number, scan.split, self.partition)
         contents = self.assignment.snapshot.contents_of(scan.table)
+        keys = self.assignment.plan.wanted[scan.number].keys
         return self.reader.select(
-            scan.table, contents, scan.sources, part.segments, part.delta_condition
+            scan.table, contents, scan.sources, part.segments, part.delta_condition, keys
         )
 
     def partition_sql(self, target: Distribution, keys: Sequence[Expression]) -> str:

@@ -1,7 +1,8 @@
 """From the text of a SELECT to a plan. DuckDB binds and optimises it."""
 
+import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import duckdb
 import pyarrow as pa
@@ -9,7 +10,7 @@ from duckdb import _seam
 
 from wattdb_common.engine import batches
 from wattdb_common.engine.duck import Cursor
-from wattdb_common.errors import NotFoundError, UnsupportedError
+from wattdb_common.errors import InvalidError, NotFoundError, UnsupportedError
 from wattdb_master.cache import Cache
 from wattdb_master.catalog.definitions import CATALOG_NAME, fold
 from wattdb_master.catalog.snapshot import Definitions, Snapshot
@@ -18,6 +19,7 @@ from wattdb_master.planner import syntax, tree
 from wattdb_master.planner.collations import sensitive_function, strip_collations
 from wattdb_master.planner.constants import Constants, lift_constants
 from wattdb_master.planner.drop_sorts import drop_sorts
+from wattdb_master.planner.forms import KnownForms
 from wattdb_master.planner.mirror import Mirror
 from wattdb_master.planner.parameters import Values, with_literals
 from wattdb_master.planner.plan import ClusterPlan, MasterPlan, Plan
@@ -36,6 +38,8 @@ from wattdb_master.settings import Settings
 SystemTables = Mapping[str, Callable[[], pa.Table]]
 
 _TEMPLATES_BYTES_MAX = 32_000_000
+# DuckDB allows 1,000 levels of nesting, and reading one takes several frames.
+_FRAMES_MAX = 12_000
 _NOT_EXPORTED = "a plan that DuckDB does not export"
 
 
@@ -51,10 +55,13 @@ class Checked:
 
 class Binder:
     def __init__(self, mirror: Mirror, samples: Samples, system_tables: SystemTables) -> None:
+        sys.setrecursionlimit(_FRAMES_MAX)
         self._mirror = mirror
         self._samples = samples
         self._system_tables = system_tables
-        self._templates: Cache[Template] = Cache(_TEMPLATES_BYTES_MAX)
+        self._known_forms = KnownForms()
+        self._latest_plans: Cache[ClusterPlan] = Cache(_TEMPLATES_BYTES_MAX)
+        """By their exported text, less its constants."""
 
     def check(self, sql: str, definitions: Definitions, settings: Settings) -> Checked:
         with self._mirror.cursor() as cursor:
@@ -80,60 +87,100 @@ class Binder:
 
     def plan(self, sql: str, values: Values, snapshot: Snapshot, settings: Settings) -> Plan:
         definitions = snapshot.definitions
-        checked = self.check(with_literals(sql, values) if values else sql, definitions, settings)
+        filled = with_literals(sql, values) if values else sql
+        reason = checked = None
+        if (repeatable := self._known_forms.get(filled, definitions, settings)) is None:
+            checked = self.check(filled, definitions, settings)
+            references = checked.references
+            reason = _reason_not_to_export(references)
+            unrepeatable = references.words & self._mirror.functions.unrepeatable
+            repeatable = not (unrepeatable or references.samples or references.system)
+            if reason is None:
+                self._known_forms.put(filled, definitions, settings, references, repeatable)
+        plan: Plan
+        try:
+            if reason:
+                raise UnreadableError(reason)
+            plan = self._plan_exported(sql, values, filled, snapshot, settings)
+        except UnreadableError as error:
+            plan = self._plan_as_written(
+                sql, values, filled, snapshot, settings, str(error), checked
+            )
+        plan.repeatable = repeatable
+        return plan
+
+    def _plan_exported(
+        self, sql: str, values: Values, filled: str, snapshot: Snapshot, settings: Settings
+    ) -> ClusterPlan:
+        with self._mirror.bound(sql, snapshot.definitions, settings) as cursor:
+            try:
+                ((_, exported),) = cursor.execute(f"EXPLAIN (SQL) {filled}").fetchall()
+            except duckdb.Error:
+                raise UnreadableError(_NOT_EXPORTED) from None
+            text, constants = lift_constants(exported)
+            key = text, sql if values else None, snapshot.definitions, settings.meaning
+            like = self._latest_plans.get(key)
+            if like and like.template.fits(snapshot, constants):
+                wanted = wanted_by_scans(cursor, like.template.scans, constants)
+                return replace(like, constants=constants, wanted=wanted, key=None)
+            columns, schema = _result_of(cursor, filled, sql, values)
+            root = self._read_export(cursor, text, snapshot.definitions, len(columns))
+            template = Template(root, snapshot, self._samples, constants)
+            plan = ClusterPlan(
+                columns=columns,
+                schema=schema,
+                template=template,
+                constants=constants,
+                wanted=wanted_by_scans(cursor, template.scans, constants),
+            )
+        size_bytes = len(template.operators) * OPERATOR_BYTES + len(text) * 20
+        self._latest_plans.put(key, plan, size_bytes)
+        return plan
+
+    def _plan_as_written(
+        self,
+        sql: str,
+        values: Values,
+        filled: str,
+        snapshot: Snapshot,
+        settings: Settings,
+        reason: str,
+        checked: Checked | None,
+    ) -> Plan:
+        definitions = snapshot.definitions
+        checked = checked or self.check(filled, definitions, settings)
         references = checked.references
         reads_catalog = len(references.system) > len(checked.system_tables)
         with self._mirror.bound(sql, definitions, settings, everything=reads_catalog) as cursor:
             self.register(cursor, checked.system_tables)
-            signature = _bind(cursor, checked.sql)
-            if signature.parameters:
-                with_literals(sql, {})
-            names = signature.names
-            if values and not checked.system_tables:
-                # A column is named after its parameter, not after the value.
-                names = _seam.bind(cursor, sql, values=values).names
-            columns = list(zip(names, map(str, signature.types), strict=True))
-            inline_tables = _answer_system_parts(cursor, references) if references.tables else {}
-            batches.use_plain_types(cursor)
-            schema = plain_schema(cursor, columns)
-            unrepeatable = references.words & self._mirror.functions.unrepeatable
-            repeatable = not (unrepeatable or references.samples or references.system)
+            # Where sys was renamed, the text with parameters no longer binds.
+            named = {} if checked.system_tables else values
+            inline_tables = {}
+            if references.tables and references.system:
+                _bind(cursor, checked.sql)
+                inline_tables = _answer_system_parts(cursor, references)
+            columns, schema = _result_of(cursor, checked.sql, sql, named)
             if not references.tables:
                 return MasterPlan(
                     columns=columns,
                     schema=schema,
-                    repeatable=repeatable,
                     sql=checked.sql,
                     reads_catalog=reads_catalog,
                     system_tables=checked.system_tables,
                 )
-            template, constants = self._template(cursor, checked, snapshot, len(columns))
+            expressions = ExpressionReader(self._mirror.functions)
+            reader = PlanReader(expressions, definitions)
+            root = reader.as_written(checked.query, references, len(columns), reason)
+            expressions.finish(cursor)
+            template = Template(root, snapshot, self._samples, Constants())
             return ClusterPlan(
                 columns=columns,
                 schema=schema,
-                repeatable=repeatable,
                 template=template,
-                constants=constants,
-                wanted=wanted_by_scans(cursor, template.scans, constants),
+                constants=Constants(),
+                wanted=wanted_by_scans(cursor, template.scans, Constants()),
                 inline_tables=inline_tables,
             )
-
-    def _template(
-        self, cursor: Cursor, checked: Checked, snapshot: Snapshot, width: int
-    ) -> tuple[Template, Constants]:
-        try:
-            text, constants = lift_constants(_export(cursor, checked))
-            key = text, snapshot.definitions
-            template = self._templates.get(key)
-            if template is None or not template.fits(snapshot, constants):
-                root = self._read_export(cursor, text, snapshot.definitions, width)
-                template = Template(root, snapshot, self._samples, constants)
-                size_bytes = len(template.operators) * OPERATOR_BYTES + len(text) * 20
-                self._templates.put(key, template, size_bytes)
-        except UnreadableError as error:
-            root = self._read_as_written(checked, snapshot.definitions, width, str(error))
-            return Template(root, snapshot, self._samples, Constants()), Constants()
-        return template, constants
 
     def _read_export(
         self, cursor: Cursor, exported: str, definitions: Definitions, width: int
@@ -153,16 +200,6 @@ class Binder:
         if collated and (name := sensitive_function(query, self._mirror.functions)):
             raise UnreadableError(f"{name} beside a collation")
         expressions.finish(cursor)
-        return root
-
-    def _read_as_written(
-        self, checked: Checked, definitions: Definitions, width: int, reason: str
-    ) -> Operator:
-        expressions = ExpressionReader(self._mirror.functions)
-        reader = PlanReader(expressions, definitions)
-        root = reader.as_written(checked.query, checked.references, width, reason)
-        with self._mirror.cursor() as cursor:
-            expressions.finish(cursor)
         return root
 
     def _rename_system_tables(self, query: Node, references: References) -> dict[str, str]:
@@ -185,16 +222,26 @@ class Binder:
         return renamed
 
 
-def _export(cursor: Cursor, checked: Checked) -> str:
-    if checked.references.system:
-        raise UnreadableError("a join with the catalog")
-    if checked.references.exports_state:
-        raise UnreadableError("an aggregate's exported state")
-    try:
-        ((_, exported),) = cursor.execute(f"EXPLAIN (SQL) {checked.sql}").fetchall()
-    except duckdb.Error:
-        raise UnreadableError(_NOT_EXPORTED) from None
-    return str(exported)
+def _reason_not_to_export(references: References) -> str | None:
+    if not references.tables:
+        return "no stored table"
+    if references.system:
+        return "a join with the catalog"
+    return "an aggregate's exported state" if references.exports_state else None
+
+
+def _result_of(
+    cursor: Cursor, filled: str, sql: str, values: Values
+) -> tuple[list[tuple[str, str]], pa.Schema]:
+    """The columns of a query, and their schema for a client."""
+    signature = _bind(cursor, filled)
+    if signature.parameters:
+        raise InvalidError(f"no value was given for the parameter ${signature.parameters[0][0]}")
+    # A column is named after its parameter, not after the value.
+    names = _seam.bind(cursor, sql, values=values).names if values else signature.names
+    columns = list(zip(names, map(str, signature.types), strict=True))
+    batches.use_plain_types(cursor)
+    return columns, plain_schema(cursor, columns)
 
 
 def _bind(cursor: Cursor, sql: str) -> _seam.Signature:

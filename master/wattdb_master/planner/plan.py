@@ -1,7 +1,7 @@
 """A SELECT that is bound and read, and is ready for whichever nodes it is granted."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
@@ -37,5 +37,5 @@ class ClusterPlan(Plan):
     constants: Constants
     wanted: dict[int, Wanted]
     """By the number of each scan."""
-    inline_tables: dict[str, bytes]
+    inline_tables: dict[str, bytes] = field(default_factory=dict)
     """What it reads of the master's own tables, as of planning."""

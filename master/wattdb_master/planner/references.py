@@ -25,6 +25,8 @@ class References:
     """What only the master can answer, and names that do not exist, which binding reports."""
     words: set[str] = field(default_factory=set)
     """The functions called, and bare names, since `current_date` parses as a column."""
+    names: set[str] = field(default_factory=set)
+    """Of every table, view and CTE, as they were written."""
     samples: bool = False
     exports_state: bool = False
 
@@ -63,6 +65,7 @@ def find_references(
     def visit(query: Node, search_path: Sequence[str], within: tuple[Name, ...]) -> None:
         for node in free_nodes(query):
             _note_calls(node, found)
+            found.names.update(name for name, _ in syntax.ctes_of(node))
             if node.get("type") == "SHOW_REF":
                 if node["show_type"] == "SUMMARY":
                     visit(node["query"], search_path, within)
@@ -71,6 +74,7 @@ def find_references(
                     for described in syntax.walk(node):
                         _note_calls(described, References())
             elif node.get("type") == "BASE_TABLE":
+                found.names.update(syntax.path_of(node))
                 relation = definitions.resolve(syntax.path_of(node), search_path)
                 if isinstance(relation, Table):
                     found.tables.append((node, relation))

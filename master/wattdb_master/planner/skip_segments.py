@@ -23,6 +23,8 @@ class Wanted:
     table: Table
     buckets: set[int] | None = None
     bounds: list[tuple[Column, Decimal | None, Decimal | None]] = field(default_factory=list)
+    keys: dict[Column, tuple[str, ...]] = field(default_factory=dict)
+    """The values that columns must have one of, which an index can look up."""
 
     def segments(self, contents: Contents) -> list[Segment]:
         return [segment for segment in contents.segments if self._may_match(segment)]
@@ -87,6 +89,8 @@ def _narrow(cursor: Cursor, wanted: Wanted, column: Column, comparison: Comparis
             low = None if comparison.operator == "<" else min(ranks)
             high = None if comparison.operator == ">" else max(ranks)
             wanted.bounds.append((column, low, high))
+    if comparison.operator == "=" and scheme_of(column):
+        wanted.keys[column] = comparison.values
     scheme = scheme_of(column) if column == wanted.table.shard_key else None
     if scheme and comparison.operator == "=" and len(comparison.values) <= _KEYS_MAX:
         keys = ", ".join(typed_sql(value, column.type) for value in comparison.values)

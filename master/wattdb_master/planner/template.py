@@ -85,8 +85,7 @@ class Template:
             found = cut(self.root, "storage")
         else:
             offloaded = self.offload(placement).operators
-            best = distribute(self.root, self.estimates, team, offloaded, seed)
-            found = cut(best.operator, best.distribution.site)
+            found = distribute(self.root, self.estimates, team, offloaded, seed)
         if len(self._fragments) < _TEAMS_MAX:
             self._fragments[key] = found
         return found

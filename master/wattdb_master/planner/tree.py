@@ -212,12 +212,11 @@ class Exchange(Operator):
 def operators(root: Operator) -> Iterator[Operator]:
     """Each operator once, inputs first."""
     seen: set[Operator] = set()
-
-    def visit(operator: Operator) -> Iterator[Operator]:
-        if operator not in seen:
-            seen.add(operator)
-            for each in operator.inputs:
-                yield from visit(each)
+    pending = [(root, False)]
+    while pending:
+        operator, inputs_done = pending.pop()
+        if inputs_done:
             yield operator
-
-    return visit(root)
+        elif operator not in seen:
+            seen.add(operator)
+            pending += [(operator, True), *((each, False) for each in reversed(operator.inputs))]

@@ -115,7 +115,7 @@ def split_call(
     for number, argument in enumerate(call.arguments):
         # The state loses its type in Arrow. An empty column of each argument's type restores it.
         witness = f'{column[:-1]} type {number}"'
-        partials[witness] = Call(Expression(f"first({argument.sql}) FILTER (false)"))
+        partials[witness] = Call(Expression(f"CASE WHEN false THEN first({argument.sql}) END"))
         types.append(f"typeof({witness})")
     state = f"to_aggregate_state({partial}, '{name}', [{', '.join(types)}])"
     return final(f"finalize(combine_aggr({state}))", partials)

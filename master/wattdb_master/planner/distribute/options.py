@@ -14,7 +14,8 @@ from wattdb_master.planner.tree import Distribution, Expression, Operator, Site
 PASSING_SCHEME = "hash"
 """DuckDB's own hash, for rows that are placed only while a query runs."""
 
-_EXCHANGE_S = 4e-3
+FRAGMENT_S = 6e-3
+"""What a further fragment costs before it has read a row."""
 _ROUTE_ROW_S = 10e-9
 _MERGE_ROW_S = 60e-9
 # Of two plans that take as long, the one that keeps fewer nodes busy spends fewer joules.
@@ -221,7 +222,7 @@ class Moves:
         sent = size_bytes / senders * (self.nodes if kind == "broadcast" else 1)
         received = size_bytes / (self.nodes if kind == "repartition" else 1)
         cost_s = (
-            _EXCHANGE_S
+            FRAGMENT_S * (1 if self.nodes == 1 or target.kind == "one" else 1.5)
             + (sent + received) * SHIP_BYTE_S
             + max(sent, received) / self._team.link_bytes_per_s
             + (rows / senders * _ROUTE_ROW_S if kind == "repartition" else 0)

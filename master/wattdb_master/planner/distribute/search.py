@@ -1,20 +1,24 @@
 """The search itself, and the operators that take rows as they come."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice, product
 from random import Random
 
 from wattdb_master.catalog.buckets import scheme_of
 from wattdb_master.planner import tree
+from wattdb_master.planner.cut import Fragment, cut
 from wattdb_master.planner.distribute.aggregates import aggregate_options
 from wattdb_master.planner.distribute.early_aggregates import early_aggregate_options
 from wattdb_master.planner.distribute.joins import join_options
 from wattdb_master.planner.distribute.options import (
+    FRAGMENT_S,
     Moves,
     Option,
     Reach,
     Team,
     best_of_each_kind,
+    cheapest,
     spellings,
 )
 from wattdb_master.planner.distribute.sets import distinct_options, set_options
@@ -24,6 +28,8 @@ from wattdb_master.planner.tree import Distribution, Operator
 
 Options = Sequence[Option]
 
+_SEARCHED_OPERATORS = 400
+
 
 def distribute(
     root: Operator,
@@ -31,23 +37,48 @@ def distribute(
     team: Team,
     offloaded: Collection[Operator],
     seed: int | None,
-) -> Option:
+) -> list[Fragment]:
     """The `offloaded` operators run on the processing nodes, if the team has any."""
     random = None if seed is None else Random(seed)
     storage = Moves("storage", team, estimates, random)
     processing = Moves("processing", team, estimates, random) if team.processing else storage
     reach = dict(team.reach)
-    options: dict[Operator, list[Option]] = {}
-    for operator in tree.operators(root):
-        moves = processing if operator in offloaded else storage
-        if isinstance(operator, tree.Scan):
-            found: Iterable[Option] = _scan(moves, operator, reach[operator.number])
-        else:
-            found = _options(moves, operator, [options[each] for each in operator.inputs])
-        if isinstance(operator, tree.Aggregate):
-            found = [*found, *early_aggregate_options(moves, operator, options)]
-        options[operator] = best_of_each_kind(found)
-    return processing.to_one(options[root], "the result leaves from one node")
+    operators = list(tree.operators(root))
+    ctes = [each for each in operators if isinstance(each, tree.Shared) and _worth_keeping(each)]
+
+    def search(kinds: Mapping[Operator, str]) -> tuple[float, list[Fragment]]:
+        options: dict[Operator, list[Option]] = {}
+        ctes_s = 0.0
+        for operator in operators:
+            moves = processing if operator in offloaded else storage
+            inputs = [options[each] for each in operator.inputs]
+            if isinstance(operator, tree.Scan):
+                found: Iterable[Option] = _scan(moves, operator, reach[operator.number])
+            elif operator in kinds:
+                # All its readers must see the same rows, so it has one option, paid for once.
+                kept = _kept(moves, inputs[0], kinds[operator])
+                ctes_s += kept.cost_s
+                found = [
+                    replace(kept, operator=replace(operator, inputs=(kept.operator,)), cost_s=0)
+                ]
+            else:
+                found = _options(moves, operator, inputs)
+            if isinstance(operator, tree.Aggregate):
+                found = [*found, *early_aggregate_options(moves, operator, options)]
+            options[operator] = best_of_each_kind(found)
+        best = processing.to_one(options[root], "the result leaves from one node")
+        fragments = cut(best.operator, best.distribution.site)
+        kept_s = FRAGMENT_S * 1.5 * sum(not each.exchange for each in fragments)
+        return best.cost_s + ctes_s + kept_s, fragments
+
+    # Where a CTE is best kept depends on its readers, so each place is tried in turn.
+    kinds: dict[Operator, str] = dict.fromkeys(ctes, "spread")
+    cost_s, fragments = search(kinds)
+    for cte, kind in islice(product(ctes, ("one", "every")), _SEARCHED_OPERATORS // len(operators)):
+        other_s, other = search({**kinds, cte: kind})
+        if other_s < cost_s:
+            cost_s, fragments, kinds[cte] = other_s, other, kind
+    return fragments
 
 
 def _options(moves: Moves, operator: Operator, inputs: list[list[Option]]) -> Iterable[Option]:
@@ -67,7 +98,7 @@ def _options(moves: Moves, operator: Operator, inputs: list[list[Option]]) -> It
             placed = moves.grouped(inputs[0], operator.partition, reason)
             return [_in_place(moves, operator, each, each.distribution) for each in placed]
         case tree.Shared():
-            return _shared(moves, operator, inputs[0])
+            return inputs[0]
         case tree.Opaque():
             return _opaque(moves, operator, inputs)
     return _row_by_row(moves, operator, inputs[0])
@@ -116,26 +147,23 @@ def _in_place(moves: Moves, operator: Operator, option: Option, result: Distribu
     return replace(moves.step(operator, [option], result), ordered=option.ordered)
 
 
-def _shared(moves: Moves, shared: tree.Shared, options: Options) -> Options:
-    options = moves.brought_here(options, "a CTE is computed")
-    if all(
-        isinstance(each, tree.Scan | tree.Project) and not any(_computes(each))
-        for each in tree.operators(shared.input)
-    ):
-        # Reading plain columns again costs less than keeping them.
-        return options
-
-    def with_worst_move(option: Option) -> float:
-        return moves.to_every([option], "").cost_s
-
-    # All its readers must see the same rows, so it has a single option.
-    chosen = min(options, key=with_worst_move)
-    kept = replace(shared, inputs=(chosen.operator,))
-    return [replace(chosen, operator=kept)]
+def _worth_keeping(cte: tree.Shared) -> bool:
+    """Reading plain columns again costs less than keeping them."""
+    return not all(
+        isinstance(each, tree.Scan | tree.Project)
+        and all(expression.is_column for expression in each.expressions())
+        for each in tree.operators(cte.input)
+    )
 
 
-def _computes(operator: Operator) -> Iterator[bool]:
-    return (not expression.is_column for expression in operator.expressions())
+def _kept(moves: Moves, options: Options, kind: str) -> Option:
+    reason = "a CTE is computed once"
+    one = moves.to_one(options, reason)
+    if kind == "one" or one.ordered:
+        return one
+    if kind == "every":
+        return moves.to_every(options, reason)
+    return cheapest(moves.brought_here(options, reason))
 
 
 def _opaque(moves: Moves, opaque: tree.Opaque, inputs: list[list[Option]]) -> Iterator[Option]:

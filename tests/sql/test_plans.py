@@ -1,0 +1,83 @@
+"""What EXPLAIN shows for tables that are large enough for cost to decide."""
+
+import re
+
+import pytest
+
+from tests.sql.oracle import Twins
+
+
+@pytest.fixture(scope="module")
+def large(cluster):
+    made = Twins(cluster.url, "large")
+    made.run(
+        """CREATE TABLE visit WITH (shard_by = 'id') AS SELECT i AS id, i * 7 % 900000 AS page,
+            i % 50 AS land FROM range(900000) t(i)""",
+        "CREATE TABLE click WITH (shard_by = 'id') AS SELECT i::INTEGER id FROM range(900000) t(i)",
+        "CREATE TABLE land WITH (shard_by = 'id') AS SELECT i AS id, i % 5 z FROM range(99) t(i)",
+        """CREATE TABLE text WITH (replicated = true) AS
+            SELECT md5(i::VARCHAR) AS body FROM range(400000) t(i)""",
+    )
+    yield made
+    made.close()
+
+
+def exchanges(plan):
+    return sorted(re.findall(r": (gather|merge|broadcast|repartition)\b.*, because \w", plan))
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("SELECT count(*) FROM visit JOIN click USING (id)", ["gather"]),
+        ("SELECT count(*) FROM visit JOIN click ON page = click.id", ["gather", "repartition"]),
+        ("SELECT sum(z) FROM visit JOIN land ON land = land.id", ["broadcast", "gather"]),
+        ("SELECT land, avg(page) FROM visit GROUP BY land", ["gather"]),
+        ("SELECT id FROM visit ORDER BY page LIMIT 3", ["gather"]),
+        ("SELECT id FROM visit ORDER BY page", ["merge"]),
+        (
+            "SELECT sum(n) FROM (SELECT rank() OVER (PARTITION BY land ORDER BY id) n FROM visit)",
+            ["gather", "repartition"],
+        ),
+    ],
+)
+def test_the_cheapest_exchange_is_picked(large, sql, expected):
+    large.run("SET placement = 'storage'")
+    assert exchanges(large.plan(sql)) == expected
+
+
+def test_a_small_side_filters_a_large_one_before_it_moves(large):
+    sql = "SELECT count(*) FROM land WHERE NOT EXISTS (FROM visit WHERE page = land.id * 9999)"
+    assert "the small side filters the large side" in large.plan(sql)
+    large.check(sql)
+
+
+def test_a_look_up_reads_one_shard_on_one_node(large):
+    plan = large.plan("SELECT page FROM visit WHERE id = 77")
+    assert exchanges(plan) == []
+    assert "Scan large.visit(id, page), 1 of 3 segments" in plan
+
+
+def test_a_range_outside_a_segment_skips_it(large):
+    assert "0 of 3 segments" in large.plan("SELECT id FROM visit WHERE page < 0")
+
+
+def test_a_query_on_replicated_tables_alone_is_shared(large):
+    sql = "SELECT count(*) FROM text WHERE body LIKE '%a%b%c%'"
+    assert "storage-1, storage-2, storage-3" in large.plan(sql)
+    large.check(sql)
+
+
+def test_heavy_operators_go_to_processing_nodes_and_light_ones_do_not(large):
+    large.run("SET placement = 'auto'")
+    heavy = "SELECT max(regexp_replace(body, '(.)(.)', '\\2\\1', 'g')) FROM text"
+    assert "processing-1" in large.plan(heavy)
+    assert "processing" not in large.plan("SELECT land, count(*) FROM visit GROUP BY land")
+
+
+def test_analyze_gives_each_stages_figures_and_a_bottleneck(large):
+    ((_, text),) = large.rows("EXPLAIN ANALYZE SELECT land, count(*) FROM visit GROUP BY land")
+    stages = re.findall(r"\* (storage-\d): .* ([\d,]+) rows, .* shipped, .* spilled, .* J", text)
+    assert sorted(stages) == [(f"storage-{n}", "50") for n in (1, 1, 2, 3)]
+    assert "buffer hits" in text
+    assert text.splitlines()[-1].startswith("Bottleneck: ")
