@@ -72,7 +72,7 @@ ORDERED = {
     "distinct on": "SELECT DISTINCT ON (shelf) shelf, id FROM sale ORDER BY shelf, id DESC LIMIT 5",
     "merged runs": "SELECT id FROM sale ORDER BY clerk, units DESC NULLS FIRST, wait",
     "percent": "SELECT id FROM sale ORDER BY id LIMIT 2%",
-    "sorted sides": "(SELECT id FROM sale ORDER BY id) UNION ALL (SELECT id FROM store ORDER BY id)",
+    "sorted sides": "(SELECT id FROM sale ORDER BY 1) UNION ALL (SELECT id FROM store ORDER BY 1)",
 }
 
 

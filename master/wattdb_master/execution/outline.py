@@ -52,7 +52,7 @@ def _destination(outline: Outline, fragment: Fragment) -> str:
 def _operators(
     outline: Outline, fragment: Fragment, operator: Operator, depth: int, shown: set[Operator]
 ) -> Iterator[str]:
-    while isinstance(operator, tree.Project) and all(e.is_column for e in operator.expressions()):
+    while _does_nothing(operator):
         operator = operator.input
     source = fragment.inputs.get(operator)
     label = f"Rows of fragment {source.number}" if source else _label(outline, operator)
@@ -62,6 +62,12 @@ def _operators(
             shown.add(operator)
         for each in operator.inputs:
             yield from _operators(outline, fragment, each, depth + 1, shown)
+
+
+def _does_nothing(operator: Operator) -> bool:
+    if isinstance(operator, tree.Project):
+        return all(each.is_column for each in operator.expressions())
+    return isinstance(operator, tree.Filter) and not operator.conditions
 
 
 def _label(outline: Outline, operator: Operator) -> str:

@@ -22,7 +22,10 @@ _PROBE_S = 5e-9
 _BUILD_S = 20e-9
 _PAIR_S = 1e-9
 _GROUP_ROW_S = 6e-9
-_GROUP_S = 50e-9
+_GROUP_S = 150e-9
+# Past this many groups, each row misses the CPU's cache.
+_CACHED_GROUPS = 200_000
+_MISS_S = 40e-9
 _SORT_S = 120e-9
 _MOVE_BYTE_S = 1.5e-9
 SHIP_BYTE_S = 2e-9
@@ -111,7 +114,8 @@ class Estimates:
                 return work_s + rows_in * _SORT_S + self.size_bytes(operator) * _MOVE_BYTE_S * 2
             case tree.Aggregate() | tree.Distinct() | tree.Sort() | tree.Opaque():
                 kept_s = operator.rows * _GROUP_S + self.size_bytes(operator) * _MOVE_BYTE_S
-                return work_s + rows_in * _GROUP_ROW_S + kept_s
+                row_s = _GROUP_ROW_S + _MISS_S * min(1, operator.rows / _CACHED_GROUPS)
+                return work_s + rows_in * row_s + kept_s
             case tree.SetOperation() if operator.kind != "UNION ALL":
                 return rows_in * _GROUP_S
         return work_s
@@ -224,6 +228,8 @@ class Estimates:
                 share *= max(_PATTERN_SHARE, 1 - self._share(node["children"]))
             elif node.get("function_name") in ("~~", "contains", "prefix", "suffix"):
                 share *= _PATTERN_SHARE
+            elif node["type"].startswith(("COMPARE_LESS", "COMPARE_GREATER")):
+                share *= 0.5
             elif node["type"] not in ("OPERATOR_IS_NOT_NULL", "COMPARE_NOTEQUAL"):
                 share *= 1 if node.get("function_name") == "!~~" else _UNKNOWN_SHARE
         return share * self.share_passing(compared, self._constants)
@@ -233,6 +239,9 @@ class Estimates:
         if comparison.operator == "=":
             return min(1.0, len(comparison.values) / facts.distinct)
         rank = ranker(facts.type)
+        if not facts.type:
+            # HAVING mostly looks for the unusual.
+            return _PATTERN_SHARE
         if not rank or comparison.widened or facts.least is None or facts.greatest is None:
             return _UNKNOWN_SHARE
         value = rank(constants.value(comparison.values[0]))

@@ -63,7 +63,7 @@ _BLIND_TO_COLLATION = {
     *("date_part", "date_trunc", "dense_rank", "error", "first", "lag", "lead", "length", "list"),
     *("lower", "nfc_normalize", "prefix", "rank", "row_number", "strftime", "string_agg"),
     *("strip_accents", "substr", "substring", "suffix", "upper"),
-    *("+", "-", "md5"),
+    *("+", "-", "max", "md5", "min"),
 }
 _WORD = re.compile(r"\w+")
 

@@ -16,7 +16,8 @@ PASSING_SCHEME = "hash"
 
 FRAGMENT_S = 6e-3
 """What a further fragment costs before it has read a row."""
-_ROUTE_ROW_S = 10e-9
+_ROUTE_ROW_S = 30e-9
+_HASH_ROW_S = 10e-9
 _MERGE_ROW_S = 60e-9
 # Of two plans that take as long, the one that keeps fewer nodes busy spends fewer joules.
 _CPU_WEIGHT = 0.05
@@ -155,7 +156,7 @@ class Moves:
                 own = tree.Own(
                     inputs=(option.operator,), columns=columns, rows=rows, target=target, keys=keys
                 )
-                return Option(own, target, option.cost_s + self._cost(rows * _ROUTE_ROW_S))
+                return Option(own, target, option.cost_s + self._cost(rows * _HASH_ROW_S))
             alike = (source.site, source.scheme, len(source.keys)) == (self.site, scheme, len(keys))
             if alike and all(
                 each & spellings(key, scheme) for each, key in zip(source.keys, keys, strict=True)

@@ -58,9 +58,9 @@ def distribute(
                 # All its readers must see the same rows, so it has one option, paid for once.
                 kept = _kept(moves, inputs[0], kinds[operator])
                 ctes_s += kept.cost_s
-                found = [
-                    replace(kept, operator=replace(operator, inputs=(kept.operator,)), cost_s=0)
-                ]
+                if not isinstance(kept.operator, tree.Exchange):
+                    kept = replace(kept, operator=replace(operator, inputs=(kept.operator,)))
+                found = [replace(kept, cost_s=0)]
             else:
                 found = _options(moves, operator, inputs)
             if isinstance(operator, tree.Aggregate):
