@@ -51,8 +51,8 @@ class Settings:
 
     @property
     def meaning(self) -> tuple[object, ...]:
-        """Equal for settings under which a statement means the same."""
-        return *sorted(self.engine.items()), self.search_path
+        """Equal for settings under which a statement has the same plan."""
+        return *sorted(self.engine.items()), self.search_path, self.placement
 
     def as_text(self) -> dict[str, str]:
         """By the names and in the forms that SET takes."""

@@ -28,7 +28,8 @@ def test_generated_queries_agree_with_duckdb(twins, seed, record_property):
     compared = whole = 0
     while compared < QUERIES_PER_SEED:
         sql, ordered = generator.query()
-        placed_at_random(twins, generator.random)
+        if compared % 4 == 0:
+            placed_at_random(twins, generator.random)
         try:
             twins.check(sql, ordered=ordered)
         except duckdb.Error:

@@ -75,6 +75,15 @@ def test_heavy_operators_go_to_processing_nodes_and_light_ones_do_not(large):
     assert "processing" not in large.plan("SELECT land, count(*) FROM visit GROUP BY land")
 
 
+def test_generated_rows_stay_on_the_master_unless_processing_nodes_are_asked_for(large):
+    sql = "SELECT sum(n) FROM (SELECT i % 7 AS n FROM range(1000) t(i) ORDER BY n)"
+    large.run("SET placement = 'processing'")
+    assert "processing-" in large.plan(sql)
+    large.check(sql)
+    large.run("SET placement = 'auto'")
+    assert "Runs on the master" in large.plan(sql)
+
+
 def test_analyze_gives_each_stages_figures_and_a_bottleneck(large):
     ((_, text),) = large.rows("EXPLAIN ANALYZE SELECT land, count(*) FROM visit GROUP BY land")
     stages = re.findall(r"\* (storage-\d): .* ([\d,]+) rows, .* shipped, .* spilled, .* J", text)

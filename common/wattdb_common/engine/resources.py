@@ -5,7 +5,6 @@ import platform
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,6 +19,7 @@ from wattdb_common.errors import UnavailableError
 from wattdb_common.proto.worker_pb2 import Usage
 from wattdb_common.rpc import open_channel
 from wattdb_common.rpc.transport import CALLS_MAX
+from wattdb_common.thread_pool import ThreadPool
 
 # Python, the libraries and gRPC's buffers, before any query runs.
 _PROCESS_BYTES = 130_000_000
@@ -59,7 +59,7 @@ class Resources:
         self.cursors = Cursors(self.database)
         self.read_ahead_bytes = min(config.memory_bytes // 64, 64_000_000)
         """An input up to this size is read whole first, so that DuckDB plans with its true size."""
-        self.threads = ThreadPoolExecutor(CALLS_MAX, thread_name_prefix="fragment")
+        self.threads = ThreadPool(CALLS_MAX, "fragment")
         self._token = config.token
         self._channels: dict[str, grpc.Channel] = {}
         self._lock = threading.Lock()

@@ -1,12 +1,11 @@
 """The only place where gRPC servers and channels are made."""
 
-from concurrent.futures import ThreadPoolExecutor
-
 import grpc
 
 from wattdb_common.addresses import NODE_NAME, claim_port, join_address
 from wattdb_common.rpc.interceptors import CheckToken, ReportErrors, ShowToken
 from wattdb_common.rpc.tls import secure_channel
+from wattdb_common.thread_pool import ThreadPool
 
 MESSAGE_BYTES_MAX = 256 * 2**20
 
@@ -54,7 +53,7 @@ def trust(ca: str | None) -> None:
 def make_server(token: str) -> grpc.Server:
     """A server that answers only callers with `token`. Its handlers may raise WattErrors."""
     return grpc.server(
-        ThreadPoolExecutor(CALLS_MAX, thread_name_prefix="rpc"),
+        ThreadPool(CALLS_MAX, "rpc"),
         interceptors=[CheckToken(token), ReportErrors()],
         options=_SERVER_OPTIONS,
         maximum_concurrent_rpcs=CALLS_MAX,

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -20,6 +19,7 @@ from wattdb_common.errors import ForbiddenError, InvalidError, UnsupportedError,
 from wattdb_common.proto import flight_pb2 as flight
 from wattdb_common.rpc import listen
 from wattdb_common.rpc.status import abort
+from wattdb_common.thread_pool import ThreadPool
 from wattdb_master.connections import credentials, limits, queries, uploads
 from wattdb_master.connections.actions import ACTIONS
 from wattdb_master.connections.connection import Connection
@@ -69,7 +69,7 @@ class Server:
         self._tokens = tokens
         self._actions = actions
         self._server = grpc.server(
-            ThreadPoolExecutor(limits.CALLS_MAX, thread_name_prefix="client"),
+            ThreadPool(limits.CALLS_MAX, "client"),
             handlers=[grpc.method_handlers_generic_handler(_SERVICE, self._methods())],
             interceptors=[_CheckToken(tokens)],
             options=_OPTIONS,

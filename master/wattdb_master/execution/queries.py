@@ -13,7 +13,6 @@ from wattdb_common.engine import batches
 from wattdb_common.engine.duck import duck_errors, interruptible
 from wattdb_common.engine.resources import duckdb_memory_bytes
 from wattdb_common.engine.swap import Swap
-from wattdb_common.errors import LimitError
 from wattdb_master.cache import Cache
 from wattdb_master.catalog.snapshot import Snapshot
 from wattdb_master.cluster.cluster import Cluster
@@ -75,11 +74,8 @@ class Queries:
         cached = self._plans.get(key)
         if cached and (not isinstance(cached, ClusterPlan) or cached.template.fits(snapshot)):
             return cached
-        try:
-            with duck_errors():
-                plan = self.binder.plan(sql, values, snapshot, settings)
-        except RecursionError:
-            raise LimitError("the query is nested too deeply") from None
+        with duck_errors():
+            plan = self.binder.plan(sql, values, snapshot, settings)
         if plan.repeatable:
             plan.key = key
             operators = len(plan.template.operators) if isinstance(plan, ClusterPlan) else 1

@@ -92,7 +92,7 @@ class Binder:
         if (repeatable := self._known_forms.get(filled, definitions, settings)) is None:
             checked = self.check(filled, definitions, settings)
             references = checked.references
-            reason = _reason_not_to_export(references)
+            reason = _reason_not_to_export(references, settings)
             unrepeatable = references.words & self._mirror.functions.unrepeatable
             repeatable = not (unrepeatable or references.samples or references.system)
             if reason is None:
@@ -222,8 +222,8 @@ class Binder:
         return renamed
 
 
-def _reason_not_to_export(references: References) -> str | None:
-    if not references.tables:
+def _reason_not_to_export(references: References, settings: Settings) -> str | None:
+    if not (references.tables or (references.generates and settings.placement == "processing")):
         return "no stored table"
     if references.system:
         return "a join with the catalog"

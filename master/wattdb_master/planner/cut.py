@@ -4,8 +4,12 @@ import uuid
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from wattdb_common.errors import LimitError
 from wattdb_master.planner import tree
 from wattdb_master.planner.tree import Operator, Site
+
+FRAGMENTS_MAX = 500
+"""Each takes a thread on its nodes, and another for each node that reads it."""
 
 
 @dataclass(eq=False)
@@ -51,6 +55,8 @@ def cut(root: Operator, site: Site) -> list[Fragment]:
             readers = readers + readers
         for each_input in operator.inputs:
             reads[each_input] += readers
+    if len(fragments) > FRAGMENTS_MAX:
+        raise LimitError(f"the query needs more exchanges than the limit of {FRAGMENTS_MAX}")
     fragments.reverse()
     for number, fragment in enumerate(fragments, start=1):
         fragment.number = number

@@ -41,4 +41,4 @@ class KnownForms:
 def _key(sql: str, definitions: Definitions, settings: Settings) -> Hashable:
     if not _HARD_TO_READ.search(sql) and sql.isascii():
         sql = _LITERAL.sub(lambda match: match[1] or ("''" if match[2] else "0"), sql)
-    return sql, definitions, settings.search_path
+    return sql, definitions, settings.meaning

@@ -27,6 +27,8 @@ class References:
     """The functions called, and bare names, since `current_date` parses as a column."""
     names: set[str] = field(default_factory=set)
     """Of every table, view and CTE, as they were written."""
+    generates: bool = False
+    """It reads a table function such as `range`."""
     samples: bool = False
     exports_state: bool = False
 
@@ -99,7 +101,9 @@ def _note_calls(node: Node, found: References) -> None:
         name = fold(node["function"].get("function_name", ""))
         if name in CATALOG_TABLE_FUNCTIONS:
             found.system.append(node)
-        elif name not in PURE_TABLE_FUNCTIONS:
+        elif name in PURE_TABLE_FUNCTIONS:
+            found.generates = True
+        else:
             raise ForbiddenError(
                 f"the table function {name} is not allowed: SQL reads only tables, "
                 "and `wattdb load` reads files"

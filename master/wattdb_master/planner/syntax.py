@@ -1,6 +1,7 @@
 """DuckDB's syntax trees, as JSON."""
 
 import json
+import uuid
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,6 +9,9 @@ from wattdb_common.engine.duck import Cursor
 from wattdb_common.errors import UnsupportedError
 
 Node = dict[str, Any]
+
+# DuckDB parses 1,000 levels of SQL, but prints only 256 levels of JSON.
+_PRINTED_DEPTH_MAX = 160
 
 
 def parse(cursor: Cursor, sql: str) -> Node:
@@ -24,8 +28,30 @@ def parse(cursor: Cursor, sql: str) -> Node:
 
 def to_sql(cursor: Cursor, queries: Sequence[Node]) -> list[str]:
     documents = [json.dumps({"statements": [{"node": query}]}) for query in queries]
+    deep: dict[str, Node] = {}
+    for at, query in enumerate(queries):
+        if documents[at].count("{") > _PRINTED_DEPTH_MAX:
+            documents[at] = json.dumps({"statements": [{"node": _shallow(query, 0, deep)}]})
     rows = cursor.execute("SELECT json_deserialize_sql(unnest(?::VARCHAR[]))", [documents])
-    return [sql for (sql,) in rows.fetchall()]
+    printed = [sql for (sql,) in rows.fetchall()]
+    if deep:
+        parts = to_sql(cursor, [select([node]) for node in deep.values()])
+        for name, part in zip(deep, parts, strict=True):
+            printed = [sql.replace(name, f"({part.removeprefix('SELECT ')})") for sql in printed]
+    return printed
+
+
+def _shallow(value: Any, depth: int, deep: dict[str, Node]) -> Any:
+    """A copy in which a made-up column, noted in `deep`, stands for each call that is too deep."""
+    if isinstance(value, list):
+        return [_shallow(each, depth + 1, deep) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if depth > _PRINTED_DEPTH_MAX and value.get("class") in ("CASE", "CAST", "FUNCTION"):
+        name = f"deep_{uuid.uuid4().hex}"
+        deep[name] = {**value, "alias": ""}
+        return {**column_reference(name), "alias": value.get("alias", "")}
+    return {key: _shallow(each, depth + 1, deep) for key, each in value.items()}
 
 
 def select(expressions: Sequence[Node], source: Node | None = None) -> Node:
