@@ -56,7 +56,9 @@ class WattClient:
         self._cursor.execute(sql)
 
     def append(self, table: str, rows: pa.Table) -> None:
-        self._cursor.adbc_ingest(table, rows, mode="append")
+        # The driver's cursor takes no other statement after an ingest.
+        with self._cursor.connection.cursor() as cursor:
+            cursor.adbc_ingest(table, rows, mode="append")
 
 
 class DuckClient:
