@@ -40,6 +40,12 @@ def bucket_sql(value: str, scheme: str | None) -> str:
     return f"CAST(coalesce(({hashed}) & {BUCKETS - 1}, 0) AS USMALLINT)"
 
 
+def integer_bucket(key: int) -> int:
+    """What `bucket_sql` gives, without the cost of a query. SQL's remainder keeps the sign."""
+    remainder = abs(key) % 2147483647 * (-1 if key < 0 else 1)
+    return (remainder * 2654435761 >> 16) % BUCKETS
+
+
 def within_sql(bucket: str, ranges: list[Range]) -> str:
     tests = [f"{bucket} BETWEEN {start} AND {end - 1}" for start, end in ranges]
     return f"({' OR '.join(tests) or 'false'})"

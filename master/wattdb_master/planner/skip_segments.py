@@ -1,11 +1,12 @@
 """Rule out the segments in which a scan's filter can find nothing."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from wattdb_common.engine.duck import Cursor
-from wattdb_master.catalog.buckets import bucket_sql, is_integer, scheme_of
+from wattdb_master.catalog.buckets import bucket_sql, integer_bucket, is_integer, scheme_of
 from wattdb_master.catalog.contents import Contents, Segment
 from wattdb_master.catalog.definitions import Column, Table
 from wattdb_master.catalog.reading import ROW_ID_COLUMN
@@ -14,6 +15,7 @@ from wattdb_master.planner.comparisons import Comparison, comparisons, ranker, t
 from wattdb_master.planner.constants import Constants
 
 _KEYS_MAX = 256
+_WHOLE_NUMBER = re.compile(r"-?[0-9]{1,39}")
 
 
 @dataclass
@@ -93,6 +95,9 @@ def _narrow(cursor: Cursor, wanted: Wanted, column: Column, comparison: Comparis
         wanted.keys[column] = comparison.values
     scheme = scheme_of(column) if column == wanted.table.shard_key else None
     if scheme and comparison.operator == "=" and len(comparison.values) <= _KEYS_MAX:
+        if is_integer(column.type) and all(map(_WHOLE_NUMBER.fullmatch, comparison.values)):
+            wanted.buckets = {integer_bucket(int(value)) for value in comparison.values}
+            return
         keys = ", ".join(typed_sql(value, column.type) for value in comparison.values)
         found = cursor.execute(f"SELECT {bucket_sql('key', scheme)} FROM unnest([{keys}]) t(key)")
         wanted.buckets = {bucket for (bucket,) in found.fetchall()}
