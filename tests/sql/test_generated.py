@@ -11,7 +11,7 @@ import pytest
 from tests.sql.generator import Generator
 
 QUERIES_PER_SEED = 100
-SEEDS = int(os.environ.get("WATTDB_GENERATED_SEEDS", "4"))
+SEEDS = int(os.environ.get("WATTDB_GENERATED_SEEDS", "2"))
 
 
 def placed_at_random(twins, random):

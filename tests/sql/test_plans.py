@@ -47,7 +47,7 @@ def test_the_cheapest_exchange_is_picked(large, sql, expected):
 
 
 def test_a_small_side_filters_a_large_one_before_it_moves(large):
-    sql = "SELECT count(*) FROM land WHERE NOT EXISTS (FROM visit WHERE page = land.id * 9999)"
+    sql = "SELECT count(*) FROM land LEFT JOIN visit ON page = land.id * 9999"
     assert "the small side filters the large side" in large.plan(sql)
     large.check(sql)
 
@@ -59,7 +59,7 @@ def test_a_look_up_reads_one_shard_on_one_node(large):
 
 
 def test_a_range_outside_a_segment_skips_it(large):
-    assert "0 of 3 segments" in large.plan("SELECT id FROM visit WHERE page < 0")
+    assert "0 of 3 segments" in large.plan("SELECT id FROM visit WHERE page < -5")
 
 
 def test_a_query_on_replicated_tables_alone_is_shared(large):

@@ -27,6 +27,11 @@ class Swap:
         self.duckdb_quota_bytes = quota_bytes - self._spools_free_bytes
         self._lock = threading.Lock()
 
+    def tidy(self) -> None:
+        """DuckDB leaves a marker for other processes that share its directory, and none does."""
+        for marker in self.directory.glob("duckdb_temp_*_owner"):
+            marker.unlink(missing_ok=True)
+
     def take(self, size_bytes: int) -> None:
         with self._lock:
             if size_bytes > self._spools_free_bytes:

@@ -86,6 +86,7 @@ class Worker(WorkerServicer):
                 run.cancellation.cancel()
                 run.wait()
                 del self._runs[task.id]
+                self._resources.swap.tidy()
 
     def _notify(self) -> None:
         with self._changed:

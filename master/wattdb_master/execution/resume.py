@@ -7,6 +7,7 @@ from itertools import chain
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from wattdb_common.engine.batches import use_plain_types
 from wattdb_common.engine.duck import Cursor
 from wattdb_common.engine.scans import register_rereadable
 from wattdb_common.engine.swap import Spool, Swap
@@ -55,6 +56,7 @@ class SentRows:
             sent = chain(self._held, self._spool or ())
             register_rereadable(cursor, "sent", _HASHES, sent, self.count)
             register_rereadable(cursor, "again", _HASHES, map(_hashes, again), again.rows)
+            use_plain_types(cursor)
             seen = cursor.sql(_SEEN_BEFORE).to_arrow_table().column(0).combine_chunks()
             if seen.true_count != self.count:
                 raise WattError(
