@@ -26,7 +26,7 @@ _TABLE = f"""SELECT range AS id, (hash(range) % 100000)::INT AS customer,
     (hash(range + 1) % 100000 / 100)::DECIMAL(9, 2) AS price,
     DATE '2020-01-01' + (range % 2000)::INT AS day, 'item ' || hash(range) % 1000000 AS item
 FROM range({_ROWS})"""
-_LOOKUPS = 300
+_LOOKUPS = 200
 _CLIENTS = 4
 _ROUNDS = 5
 _PROCESSES = multiprocessing.get_context("spawn")

@@ -44,9 +44,9 @@ def connect(url: str | None = None, *, autocommit: bool = True) -> Connection:
     """
     import adbc_driver_flightsql
     from adbc_driver_flightsql import ConnectionOptions, DatabaseOptions
-    from adbc_driver_manager import AdbcConnection, dbapi
+    from adbc_driver_manager import AdbcConnection
 
-    from wattdb.manual_commit import ManualCommitConnection
+    from wattdb import driver
 
     if url is None:
         from wattdb.discovery import find_url
@@ -61,12 +61,12 @@ def connect(url: str | None = None, *, autocommit: bool = True) -> Connection:
         options[DatabaseOptions.TLS_ROOT_CERTS.value] = endpoint.ca
         options[DatabaseOptions.TLS_OVERRIDE_HOSTNAME.value] = MASTER_NAME
     database = adbc_driver_flightsql.connect(f"{endpoint.scheme}://{endpoint.address}", options)
-    kind = dbapi.Connection if autocommit else ManualCommitConnection
+    kind = driver.Connection if autocommit else driver.ManualCommitConnection
     connection = kind(database, AdbcConnection(database), autocommit=True)
     try:
         # The driver would keep quiet about a wrong address or token until the first statement.
         connection.adbc_connection.get_option(ConnectionOptions.OPTION_SESSION_OPTIONS.value)
-        if isinstance(connection, ManualCommitConnection):
+        if isinstance(connection, driver.ManualCommitConnection):
             connection.begin()
     except BaseException:
         connection.close()

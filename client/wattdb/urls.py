@@ -4,7 +4,6 @@ With TLS it also holds the certificate to trust: grpc+tls://10.0.0.1:7439?token=
 """
 
 import base64
-import ssl
 from dataclasses import dataclass, field
 from urllib.parse import parse_qs, urlencode, urlsplit
 
@@ -35,6 +34,8 @@ class Endpoint:
     def url(self) -> str:
         query = {"token": self.token}
         if self.ca:
+            import ssl
+
             der = ssl.PEM_cert_to_DER_cert(self.ca)
             query["ca"] = base64.urlsafe_b64encode(der).decode().rstrip("=")
         return f"{self.scheme}://{self.address}?{urlencode(query)}"
@@ -65,6 +66,8 @@ def split_url(url: str) -> tuple[str, str]:
 
 
 def _read_ca(text: str, encrypted: bool) -> str:
+    import ssl  # Slow to import, and a local cluster does without.
+
     if not encrypted:
         raise InvalidError("a URL with a certificate must begin with grpc+tls://")
     try:

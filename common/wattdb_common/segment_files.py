@@ -10,9 +10,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from wattdb_common.engine.duck import duck_errors
-from wattdb_common.errors import InvalidError, WattError
+from wattdb_common.errors import InvalidError, LimitError, WattError
 
 _CHUNK_BYTES = 2**20
+# Segments leave this much to the catalog, so that a table can still be dropped.
+_RESERVE_BYTES = 8 * 2**20
 _ID = re.compile(r"[0-9a-f]{32}")
 
 
@@ -40,6 +42,8 @@ class SegmentFiles:
                 scratch.mkdir()
                 yield scratch / "file"
                 _sync(scratch / "file")
+                if shutil.disk_usage(scratch).free < _RESERVE_BYTES:
+                    raise LimitError("the disk is full")
                 (scratch / "file").replace(self.path(segment))
                 _sync(self.directory)
                 self._damaged_path(segment).unlink(missing_ok=True)

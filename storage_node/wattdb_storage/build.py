@@ -48,7 +48,7 @@ def build_segment(
                     register_stream(cursor, "streamed", streamed, estimated_rows=1_000_000)
                 cursor.execute(f"CREATE TABLE {name}.rows AS {plan.query.sql}")
                 cursor.execute(f"COMMENT ON TABLE {name}.rows IS 'WattDB format {FORMAT_VERSION}'")
-                for number, key in enumerate(plan.indexes):
+                for number, key in enumerate(map(quote_name, plan.indexes)):
                     cursor.execute(f"CREATE INDEX index_{number} ON {name}.rows ({key})")
                 cursor.execute(f"CHECKPOINT {name}")
                 built = _summarize(cursor, f"{name}.rows", plan, page_bytes)
@@ -72,6 +72,9 @@ def _summarize(cursor: Cursor, table: str, plan: BuildPlan, page_bytes: int) -> 
     for column, (least, greatest) in zip(plan.bounded, found, strict=True):
         if least is not None:
             built.columns[column].least, built.columns[column].greatest = least, greatest
+    for column in plan.indexes:
+        sql = f"SELECT approx_count_distinct({quote_name(column)}) FROM {table}"
+        ((built.columns[column].distinct,),) = cursor.execute(sql).fetchall()
     pages = cursor.execute(
         "SELECT column_name, count(DISTINCT block_id) FILTER (block_id >= 0) "
         "FROM pragma_storage_info(?) GROUP BY ALL",

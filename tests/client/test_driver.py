@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import uuid
+from functools import partial
 
 import adbc_driver_flightsql.dbapi
 import duckdb
@@ -68,6 +69,21 @@ def test_changes_take_effect_and_are_counted_without_a_fetch(connection, cursor)
     assert rows(connection, "FROM t ORDER BY a") == [(1, "x"), (2, "y"), (3, "y")]
     cursor.executescript("DELETE FROM t WHERE a = 1; DELETE FROM t WHERE a = 2")
     assert rows(connection, "SELECT a FROM t") == [(3,)]
+
+
+def test_one_cursor_runs_a_statement_with_and_without_parameters(cursor):
+    for _ in range(2):
+        with pytest.raises(wattdb.ProgrammingError, match="parameter"):
+            cursor.execute("SELECT ?")
+        assert cursor.execute("SELECT ?", [1]).fetchall() == [(1,)]
+    assert cursor.execute("SELECT 2").fetchall() == [(2,)]
+    assert (wattdb.apilevel, wattdb.paramstyle) == ("2.0", "qmark")
+
+
+def test_a_frame_fills_parameters_by_position(connection, cursor):
+    cursor.execute("CREATE TABLE t (a INT, b TEXT)")
+    cursor.executemany("INSERT INTO t VALUES (?, ?)", pa.table({"b": [1, 2], "a": ["x", None]}))
+    assert rows(connection, "SELECT b FROM t WHERE a = ?", pa.table({"key": [1]})) == [("x",)]
 
 
 @pytest.mark.parametrize(
@@ -138,9 +154,10 @@ def test_settings_are_session_options_too(connection):
             options.set_options(**{prefix + name: value})
 
 
-def test_transactions_through_commit_and_rollback(url, schema, connection):
+@pytest.mark.parametrize("connect", [stock_connection, partial(wattdb.connect, autocommit=False)])
+def test_transactions_through_commit_and_rollback(url, schema, connection, connect):
     rows(connection, "CREATE TABLE t (a INT)")
-    with wattdb.connect(url, autocommit=False) as writer, writer.cursor() as cursor:
+    with connect(url) as writer, writer.cursor() as cursor:
         cursor.execute(f"INSERT INTO {schema}.t VALUES (1)")
         writer.rollback()
         cursor.adbc_ingest("t", pa.table({"a": [2]}), "append", db_schema_name=schema)
@@ -150,7 +167,7 @@ def test_transactions_through_commit_and_rollback(url, schema, connection):
     assert rows(connection, "FROM t") == [(2,)]
 
 
-def test_after_a_failed_commit_statements_still_wait_for_one(url, schema, connection):
+def test_after_a_failed_commit_the_connection_can_try_again(url, schema, connection):
     rows(connection, "CREATE TABLE t (a INT PRIMARY KEY)")
     with wattdb.connect(url, autocommit=False) as writer:
         rows(writer, f"INSERT INTO {schema}.t VALUES (1)")
@@ -159,7 +176,10 @@ def test_after_a_failed_commit_statements_still_wait_for_one(url, schema, connec
             writer.commit()
         rows(writer, f"INSERT INTO {schema}.t VALUES (2)")
         writer.rollback()
-    assert rows(connection, "FROM t") == [(1,)]
+        rows(connection, "INSERT INTO t VALUES (3)")
+        rows(writer, f"INSERT INTO {schema}.t SELECT max(a) + 1 FROM {schema}.t")
+        writer.commit()
+    assert rows(connection, "FROM t ORDER BY a") == [(1,), (3,), (4,)]
 
 
 def test_ingest_modes(connection, cursor):
@@ -256,6 +276,15 @@ def test_the_catalog_is_listed(connection, cursor, schema):
     )
 
 
+def test_tables_are_shown_described_and_summarized(connection, cursor):
+    oracle = duckdb.connect()
+    for each in (cursor, oracle):
+        each.execute("CREATE TABLE t (a INT PRIMARY KEY, b TEXT DEFAULT 'x')")
+        each.execute("INSERT INTO t (a) FROM range(5)")
+    for sql in ("SHOW TABLES", "DESCRIBE t", "DESCRIBE SELECT a + 0.5 FROM t", "SUMMARIZE t"):
+        assert rows(connection, sql) == oracle.execute(sql).fetchall()
+
+
 def test_pandas_writes_and_reads(connection, schema):
     frame = pd.DataFrame(
         {"n": [1, 2], "text": ["a", None], "at": pd.to_datetime(["2024-01-01 10:00", None])}
@@ -265,12 +294,23 @@ def test_pandas_writes_and_reads(connection, schema):
     pd.testing.assert_frame_equal(pd.read_sql("FROM frame ORDER BY n", connection), frame)
     frame.to_sql("frame", connection, schema=schema, index=False, if_exists="append")
     assert len(pd.read_sql_table("frame", connection, schema=schema)) == 4
+    assert list(pd.read_sql("SHOW TABLES", connection)["name"]) == ["frame"]
 
 
-def test_polars_writes_and_reads(connection):
+@pytest.mark.parametrize("autocommit", [True, False])
+def test_polars_writes_and_reads(url, schema, autocommit):
+    with wattdb.connect(url, autocommit=autocommit) as connection:
+        connection.adbc_current_db_schema = schema
+        check_polars(connection)
+
+
+def check_polars(connection):
     frame = pl.DataFrame({"n": [1, 2], "text": ["a", None], "list": [[1.5], []]})
+    frame = frame.cast({"n": pl.Int16})
     assert frame.write_database("frame", connection) == 2
     frame.write_database("frame", connection, if_table_exists="replace")
     assert pl.read_database("FROM frame ORDER BY n", connection).equals(frame)
+    assert pl.read_database("FROM frame", connection).schema == frame.schema
     frame.write_database("frame", connection, if_table_exists="append")
     assert pl.read_database("FROM frame", connection).height == 4
+    assert pl.read_database("SHOW TABLES", connection).rows() == [("frame",)]

@@ -97,6 +97,9 @@ def test_jdbc_creates_fills_and_queries_a_table(client):
         client.put(command, pa.table([[a]], schema=parameters))
         assert client.get(command) == [{"b": b}]
 
+    # A query whose columns depend on its parameters must still not look like an update.
+    assert client.prepare("SELECT ?")[1].names
+
     closing = sql.ActionClosePreparedStatementRequest(prepared_statement_handle=select)
     client.act("ClosePreparedStatement", wrap(closing))
     with pytest.raises(pa.ArrowKeyError, match="prepared statement is closed"):

@@ -1,6 +1,7 @@
 """No one machine holds the only copy of an acknowledged write."""
 
 import shutil
+import time
 
 import duckdb
 import pytest
@@ -101,3 +102,21 @@ def test_the_copies_of_a_lost_node_are_rebuilt_elsewhere(tmp_path):
         eventually(lambda: set(rig.rows_by_node("t").values()) == {9000})
         rig.sql(f"INSERT INTO t {numbers(9000, 500)}")
         assert rig.one("SELECT count(*) FROM t") == 9500
+
+        with pytest.raises(UnavailableError, match=r"would lose data.*shard 0 of single"):
+            rig.cluster.admin.remove("storage-1")
+
+
+def test_upkeep_lets_an_idle_cluster_sleep(tmp_path):
+    def all_asleep():
+        return rig.one("SELECT bool_and(state = 'asleep') FROM sys.nodes WHERE role = 'storage'")
+
+    with Rig(tmp_path, policy="adaptive") as rig:
+        eventually(all_asleep)
+        rig.sql(f"CREATE TABLE t AS {numbers(0, 3000)}; DELETE FROM t WHERE id >= 1000")
+        rig.sql("; ".join(f"INSERT INTO t VALUES ({-n}, 'small')" for n in range(1, 11)))
+        eventually(all_asleep)
+        events = rig.one("SELECT count(*) FROM sys.power_events")
+        time.sleep(2)
+        assert rig.one("SELECT count(*) FROM sys.power_events") == events
+        assert rig.one("SELECT count(*) FROM t") == 1010

@@ -104,6 +104,9 @@ def test_an_index_is_in_the_segments_when_it_has_been_created(rig):
         with duckdb.connect(rig.files(machine)[-1], read_only=True) as segment:
             assert segment.sql("SELECT count(*) FROM duckdb_indexes()").fetchall() == [(1,)]
     assert rig.one("SELECT id FROM t WHERE tag = md5('77')") == 77
+    rig.sql("DELETE FROM t WHERE id = 78; INSERT INTO t VALUES (-1, md5('78'))")
+    found = rig.sql("SELECT id FROM t WHERE tag IN (md5('77'), md5('78'), 'none') AND id < 100")
+    assert sorted(found) == [(-1,), (77,)]
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,10 @@ class Host:
 
     def take_own_files(self, directory):
         """From now on it changes only copies, and its systemctl and ethtool are stand-ins."""
-        mounts = [f"mkdir -p {directory} && cd {directory} && mkdir -m 1777 tmp"]
+        mounts = [
+            f"mkdir {directory} && mount -t tmpfs tmpfs {directory}",
+            f"cd {directory} && mkdir -m 1777 tmp",
+        ]
         for top in ("etc", "home", "opt", "usr", "var"):
             layers = f"lowerdir=/{top},upperdir={directory}/{top},workdir={directory}/{top}.work"
             mounts.append(f"mkdir {top} {top}.work && mount -t overlay -o {layers} overlay /{top}")

@@ -58,7 +58,7 @@ def start_sshd(host, directory):
 
 @needs_root
 @pytest.mark.timeout(1200)
-def test_a_cluster_is_deployed_left_alone_and_changed(tmp_path):
+def test_a_cluster_is_deployed_left_alone_upgraded_and_changed(tmp_path):
     python = subprocess.check_output(["/usr/bin/python3", "--version"], text=True).split()[1]
     download_wheels(tmp_path / "wheels", "--python-version", python)
     subprocess.run(
@@ -105,6 +105,15 @@ def test_a_cluster_is_deployed_left_alone_and_changed(tmp_path):
         assert [host.shell(SNAPSHOT) for host in hosts] == before
         [_, row] = json.loads(wattdb("status", "--format", "json"))["nodes"]
         assert (row["wakes"], row["pin"]) == (1, "asleep")
+
+        # Other wheels make another release.
+        old_release = node.shell("ls -d /opt/wattdb/release-*")
+        (tmp_path / "wheels/unused-1.0-py3-none-any.whl").touch()
+        assert deploy().count("install WattDB") == 2
+        [release] = node.shell("ls -d /opt/wattdb/release-*").split()
+        assert release not in old_release
+        assert release in node.shell("ps -wwo args= $(cat /run/units/wattdb.service.pid)")
+        before = [host.shell(SNAPSHOT) for host in hosts]
 
         wattdb("node", "auto", "storage-1")
         inventory.write_text(inventory.read_text().replace('"suspend"', '"never"'))

@@ -1,5 +1,6 @@
 """The `wattdb` command. Only the module of the command that is run gets imported."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -39,6 +40,9 @@ def main() -> NoReturn:
         sys.exit(_run(*_choose(sys.argv[1:] or ["--help"])))
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        # Or Python's last collections would walk every module, for a tenth of a second.
+        gc.freeze()
 
 
 def _choose(arguments: list[str]) -> tuple[typer.Typer, str, list[str]]:

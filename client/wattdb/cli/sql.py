@@ -1,7 +1,9 @@
 """`wattdb sql`"""
 
 import sys
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -44,6 +46,8 @@ def sql(
     if statement is not None and file is not None:
         raise InvalidError("give a statement or --file, not both")
 
+    _import_driver()
+
     def open_connection() -> "Connection":
         with plain_errors():
             return connect(find_url(url, directory))
@@ -61,6 +65,15 @@ def sql(
     text = _read(file) if statement in (None, "-") else statement
     with open_connection() as connection:
         run_script(connection, text or "", format_, output)
+
+
+def _import_driver() -> None:
+    """Without pyarrow.dataset, which it needs only to ingest, and is slow to import."""
+    name = "pyarrow.dataset"
+    if name not in sys.modules:
+        sys.modules[name] = ModuleType(name)
+        import_module("adbc_driver_manager.dbapi")
+        del sys.modules[name]
 
 
 def _read(file: Path | None) -> str:

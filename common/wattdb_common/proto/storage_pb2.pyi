@@ -67,14 +67,16 @@ class Built(_message.Message):
     def __init__(self, file: _Optional[_Union[SegmentFile, _Mapping]] = ..., rows: _Optional[int] = ..., bytes: _Optional[int] = ..., columns: _Optional[_Mapping[str, ColumnSummary]] = ..., cpu_s: _Optional[float] = ...) -> None: ...
 
 class ColumnSummary(_message.Message):
-    __slots__ = ("page_bytes", "least", "greatest")
+    __slots__ = ("page_bytes", "least", "greatest", "distinct")
     PAGE_BYTES_FIELD_NUMBER: _ClassVar[int]
     LEAST_FIELD_NUMBER: _ClassVar[int]
     GREATEST_FIELD_NUMBER: _ClassVar[int]
+    DISTINCT_FIELD_NUMBER: _ClassVar[int]
     page_bytes: int
     least: str
     greatest: str
-    def __init__(self, page_bytes: _Optional[int] = ..., least: _Optional[str] = ..., greatest: _Optional[str] = ...) -> None: ...
+    distinct: int
+    def __init__(self, page_bytes: _Optional[int] = ..., least: _Optional[str] = ..., greatest: _Optional[str] = ..., distinct: _Optional[int] = ...) -> None: ...
 
 class SegmentFile(_message.Message):
     __slots__ = ("id", "checksum")

@@ -41,6 +41,8 @@ class StoredColumn:
     page_bytes: int
     least: str | None = None
     greatest: str | None = None
+    distinct: int = 0
+    """An estimate, if it has an index."""
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wattdb_common.proto.worker_pb2 import Stored
-from wattdb_common.quoting import quote_name
+from wattdb_common.quoting import quote_name, quote_text
 from wattdb_master.catalog.contents import BUCKET, ROW_ID, Contents, Inline, Segment
 from wattdb_master.catalog.definitions import Column, Table
 
 ROW_ID_COLUMN = Column(-1, ROW_ID, "BIGINT")
 BUCKET_COLUMN = Column(-2, BUCKET, "USMALLINT")
+
+# Past this many, DuckDB prefers a scan.
+_LOOKED_UP_ROWS_MAX = 2048
 
 
 def stored_name(column: Column) -> str:
@@ -39,15 +42,18 @@ class Reader:
         columns: Mapping[str, Column],
         segments: Sequence[tuple[Segment, str]],
         delta_condition: str | None,
+        keys: Mapping[Column, Sequence[str]] | None = None,
     ) -> str:
         """The live rows that meet the condition given with each part. An empty one takes all.
 
-        `columns` is keyed by the quoted names that they are to have.
+        `columns` is keyed by the quoted names that they are to have. The caller may promise
+        with `keys` that it only wants rows with one of those values, as text, in each column.
         """
         parts = []
         for segment, condition in segments:
             values = {name: _value(column, segment) for name, column in columns.items()}
             source = self.segment(segment, [stored_name(column) for column in columns.values()])
+            source = _looking_up(source, segment, keys or {})
             if contents.may_have_deletes(segment):
                 source += self._without_deleted(table, contents, row_id_sql(segment))
             parts.append(_select(values, source, condition))
@@ -81,6 +87,17 @@ class Reader:
         assert contents.delete_vector is not None
         vector = self.inline(f"deletes of {table.id}", contents.delete_vector)
         return f" ANTI JOIN {vector} ON {is_deleted_sql(row_id)}"
+
+
+def _looking_up(source: str, segment: Segment, keys: Mapping[Column, Sequence[str]]) -> str:
+    """DuckDB uses an index only for a scan's sole filter, so OFFSET keeps the others above it."""
+    for column, values in keys.items():
+        stored = segment.columns.get(column.stored_name)
+        if stored and segment.rows * len(values) <= _LOOKED_UP_ROWS_MAX * stored.distinct:
+            among = ", ".join(f"TRY_CAST({quote_text(each)} AS {column.type})" for each in values)
+            rows = f"SELECT rowid, * FROM {source} WHERE {column.stored_name} IN ({among})"
+            return f"({rows} OFFSET 0)"
+    return source
 
 
 def _value(column: Column, segment: Segment) -> str:

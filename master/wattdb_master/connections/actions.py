@@ -40,7 +40,7 @@ def _create_prepared(connection: Connection, call: _Call, body: bytes) -> bytes:
     )
     return wrap(
         sql.ActionCreatePreparedStatementResult(
-            prepared_statement_handle=connection.prepare(statement),
+            prepared_statement_handle=connection.prepare(statement, description.parameters.names),
             dataset_schema=columns.serialize().to_pybytes(),
             parameter_schema=description.parameters.serialize().to_pybytes(),
         )

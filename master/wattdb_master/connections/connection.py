@@ -6,7 +6,7 @@ import secrets
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -28,6 +28,7 @@ _CANCEL_AGAIN_S = 0.1
 @dataclass
 class Prepared:
     sql: str
+    parameter_names: Sequence[str] = ()
     parameters: pa.RecordBatch | None = None
 
 
@@ -89,10 +90,10 @@ class Connection:
         if transaction_id and transaction_id != self.transaction_id:
             raise InvalidError("that transaction is not open on this connection")
 
-    def prepare(self, sql: str) -> bytes:
+    def prepare(self, sql: str, parameter_names: Sequence[str]) -> bytes:
         handle = secrets.token_bytes(8)
         with self._lock:
-            self._prepared[handle] = Prepared(sql)
+            self._prepared[handle] = Prepared(sql, parameter_names)
             self._prepared_bytes += len(sql)
             while (
                 len(self._prepared) > limits.PREPARED_MAX

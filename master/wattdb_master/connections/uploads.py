@@ -1,6 +1,6 @@
 """DoPut, the call that takes rows: parameters, updates and bulk ingest."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Literal
 
@@ -43,11 +43,13 @@ def do_put(
     reply: Message
     match command := unwrap(first.flight_descriptor.cmd):
         case sql.CommandPreparedStatementQuery(prepared_statement_handle=handle):
-            connection.prepared(handle).parameters = _parameters(messages)
+            prepared = connection.prepared(handle)
+            prepared.parameters = _parameters(messages, prepared.parameter_names)
             reply = sql.DoPutPreparedStatementResult(prepared_statement_handle=handle)
         case sql.CommandPreparedStatementUpdate(prepared_statement_handle=handle):
-            statement = connection.prepared(handle).sql
-            reply = _update(connection, call, statement, _parameters(messages))
+            prepared = connection.prepared(handle)
+            parameters = _parameters(messages, prepared.parameter_names)
+            reply = _update(connection, call, prepared.sql, parameters)
         case sql.CommandStatementUpdate():
             connection.check_transaction(command.transaction_id)
             reply = _update(connection, call, checked_sql(command.query), None)
@@ -74,7 +76,9 @@ def _whole_upload(
         raise CancelledError("the upload was cut short")
 
 
-def _parameters(messages: Iterator[flight.FlightData]) -> pa.RecordBatch | None:
+def _parameters(
+    messages: Iterator[flight.FlightData], names: Sequence[str]
+) -> pa.RecordBatch | None:
     schema, batches = decode_batches(messages)
     kept, size_bytes = [], 0
     for batch in batches:
@@ -87,7 +91,11 @@ def _parameters(messages: Iterator[flight.FlightData]) -> pa.RecordBatch | None:
         kept.append(batch)
     if not schema.names:
         return None
-    return pa.concat_batches(kept) if kept else pa.RecordBatch.from_pylist([], schema)
+    rows = pa.concat_batches(kept) if kept else pa.RecordBatch.from_pylist([], schema)
+    if all(map(str.isdecimal, names)):
+        # A `?` takes the column in its position, whatever that is called.
+        return rows.rename_columns([str(number + 1) for number in range(rows.num_columns)])
+    return rows
 
 
 def _update(

@@ -23,15 +23,14 @@ def analysis(run: QueryRun, statement: Statement, cluster: Cluster) -> str:
     def measured(fragment: Fragment, node: str) -> str:
         if (usage := run.usage.get(node)) is None:
             return "stopped, as no more of its rows were needed"
-        stage = next(each for each in usage.stages if each.number == fragment.number)
-        share = _busy_s(stage) / sum(map(_busy_s, usage.stages))
+        stage = _stage(usage, fragment)
         figures = [
             f"{format_time(stage.elapsed_s)} ({format_time(stage.waited_s)} waiting)",
             f"{stage.rows:,} rows",
             f"{format_size(stage.network_bytes)} shipped",
             f"{format_size(stage.spilled_bytes)} spilled",
             *([f"{_hit_ratio(run, node):.0%} buffer hits"] if stage.row_groups else []),
-            f"{cluster.query_joules(node, usage.cpu_s * share):.3g} J",
+            f"{cluster.query_joules(node, _cpu_s(usage, fragment)):.3g} J",
         ]
         return ", ".join(figures)
 
@@ -43,6 +42,15 @@ def analysis(run: QueryRun, statement: Statement, cluster: Cluster) -> str:
     )
     bottleneck = _bottleneck(run, statement, running_s)
     return f"{plan_text(run.assignment.outline, measured)}\n{totals}\nBottleneck: {bottleneck}"
+
+
+def _stage(usage: Usage, fragment: Fragment) -> Stage:
+    return next(each for each in usage.stages if each.number == fragment.number)
+
+
+def _cpu_s(usage: Usage, fragment: Fragment) -> float:
+    """A node's CPU time is divided among its fragments by how long each was not waiting."""
+    return usage.cpu_s * _busy_s(_stage(usage, fragment)) / sum(map(_busy_s, usage.stages))
 
 
 def _busy_s(stage: Stage) -> float:
@@ -68,7 +76,7 @@ def _bottleneck(run: QueryRun, statement: Statement, running_s: float) -> str:
     if statement.queued_s > running_s:
         return "the queue. Lower latency_target so that more nodes wake, or add nodes."
     spilled_bytes, node = _total(run.usage, "spilled_bytes")
-    if spilled_bytes:
+    if spilled_bytes > _DISK_BYTES_MIN:
         return (
             f"memory. {node} spilled {format_size(spilled_bytes)}: "
             "give it more memory, add processing nodes, or select fewer columns."
@@ -86,12 +94,10 @@ def _bottleneck(run: QueryRun, statement: Statement, running_s: float) -> str:
             "give it more memory, or filter on the table's sort_by column."
         )
     for fragment, nodes in run.assignment.outline.fragments:
-        stages = [(s, n) for n in nodes if n in run.usage for s in run.usage[n].stages]
-        *others, (most_s, node) = sorted(
-            (_busy_s(stage), node) for stage, node in stages if stage.number == fragment.number
-        ) or [(0.0, "")]
-        usual_s = mean(busy_s for busy_s, _ in others) if others else most_s
-        if most_s > max(_SKEW_FACTOR * usual_s, _SKEW_S_MIN, running_s / 3):
+        used = [(_cpu_s(run.usage[n], fragment), n) for n in nodes if n in run.usage]
+        *others, (most_s, node) = sorted(used) or [(0.0, "")]
+        usual_s = mean(cpu_s for cpu_s, _ in others) if others else most_s
+        if most_s > max(_SKEW_FACTOR * usual_s, _SKEW_S_MIN, statement.cpu_s / 3):
             return (
                 f"skew. {node} did most of fragment {fragment.number}: "
                 "shard by a key with more, and more evenly used, values."

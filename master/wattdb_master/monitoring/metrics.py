@@ -9,7 +9,8 @@ from wattdb_master.energy.messages import State
 
 ACTIVE_STATES = ("queued", "waking", "running")
 
-_Gauge, _Counter = GaugeMetricFamily, CounterMetricFamily
+_Gauge = GaugeMetricFamily
+_Counter = CounterMetricFamily
 _OF_NODES: dict[str, tuple[type[_Gauge] | type[_Counter], str, str]] = {
     "watts": (_Gauge, "power_watts", "Power now. The master's includes the switch."),
     "joules": (_Counter, "energy_joules", "Energy since the cluster was made."),

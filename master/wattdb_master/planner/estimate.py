@@ -140,7 +140,7 @@ class Estimates:
             return self._of(expression.sql)
         inputs = [self._of(column) for column in expression.columns]
         most = max(inputs, key=lambda facts: facts.distinct, default=_Facts(distinct=1))
-        names = {node.get("function_name") for node in syntax.walk(expression.syntax)}
+        names = {node.get("function_name", "") for node in syntax.walk(expression.syntax)}
         distinct = min([most.distinct, *(_FEW_VALUES[name] for name in names & _FEW_VALUES.keys())])
         return replace(most, distinct=distinct, least=None, greatest=None)
 
@@ -254,7 +254,7 @@ class Estimates:
         if not expression.syntax or expression.is_column:
             return 0.0
         if expression not in self._row_s:
-            names = [node.get("function_name") for node in syntax.walk(expression.syntax)]
+            names = [node.get("function_name", "") for node in syntax.walk(expression.syntax)]
             cost_s = sum(map(_function_s, filter(None, names)))
             self._row_s[expression] = cost_s
         return self._row_s[expression]

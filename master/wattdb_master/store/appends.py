@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from wattdb_common.proto.storage_pb2 import Built
 from wattdb_master.catalog.buckets import INTEGER_SCHEME, bucket_sql, scheme_of
 from wattdb_master.catalog.contents import BUCKET, ROW_ID, Change, Contents, Entry, within
 from wattdb_master.catalog.definitions import Table
-from wattdb_master.cluster.grants import Grant, RefusedError
+from wattdb_master.cluster.grants import RefusedError
 from wattdb_master.execution.statement import Statement
 from wattdb_master.store.blueprints import SMALL_BYTES, Blueprint, bands_of, rows_max
 from wattdb_master.store.placement import Shard
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
 _DELTA_ROWS_MAX = 64
 _DELTA_BYTES_MAX = 128_000
 _LARGE_BYTES = 32_000_000
+_ROOMY_BYTES = 256_000_000
 _ROUTED_BYTES = 8_000_000
 # Rows with no key are dealt out in runs, so that a scan can skip the runs of other nodes.
 _RUN_ROWS = 2048
@@ -81,8 +83,11 @@ class Append:
         reservoir = Reservoir()
         uploads: dict[Shard, Upload] = {}
         done: list[tuple[Blueprint, Built]] = []
-        with self._hold(shards) as grant:
-            builders = _builders(shards, grant.storage)
+        with self._hold(shards) as awake:
+            cramped = {
+                n for n in awake if store.nodes.cluster.node(n).disk_free_bytes < _ROOMY_BYTES
+            }
+            builders = _builders(shards, awake, cramped)
             memory_bytes = min(
                 store.nodes.cluster.node(node).memory_bytes // builds
                 for node, builds in Counter(builders.values()).items()
@@ -119,15 +124,16 @@ class Append:
             first_row_id += built.rows
         return Change(segments=tuple(segments)), row_ids
 
-    def _hold(self, shards: tuple[Shard, ...]) -> Grant:
+    @contextmanager
+    def _hold(self, shards: tuple[Shard, ...]) -> Iterator[tuple[str, ...]]:
         """A node of each shard. If a shard's nodes have all failed, any other stands in."""
         nodes, cancellation = self._store.nodes, self._statement.cancellation
-        anyone, down = frozenset(nodes.staying()), nodes.down()
-        try:
-            needs = [frozenset(shard.nodes) - down or anyone for shard in shards]
-            return nodes.hold(needs, cancellation, wake=True)
-        except RefusedError:
-            return nodes.hold([anyone], cancellation, wake=True)
+        with ExitStack() as stack:
+            try:
+                awake = stack.enter_context(nodes.hold(nodes.able(shards), cancellation, wake=True))
+            except RefusedError:
+                awake = stack.enter_context(nodes.hold([nodes.staying()], cancellation, wake=True))
+            yield awake
 
     def _start(self, node: str, blueprint: Blueprint) -> Upload:
         statement = self._statement
@@ -166,12 +172,14 @@ class Append:
         return rows.append_column(BUCKET, buckets.combine_chunks())
 
 
-def _builders(shards: tuple[Shard, ...], awake: tuple[str, ...]) -> dict[Shard, str]:
+def _builders(
+    shards: tuple[Shard, ...], awake: tuple[str, ...], cramped: set[str]
+) -> dict[Shard, str]:
     builds: Counter[str] = Counter()
     builders = {}
     for shard in shards:
         wanting = [node for node in reversed(shard.nodes) if node in awake]
-        node = builders[shard] = min(wanting or awake, key=builds.__getitem__)
+        node = builders[shard] = min(wanting or awake, key=lambda n: (n in cramped, builds[n]))
         builds[node] += 1
     return builders
 

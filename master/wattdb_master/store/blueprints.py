@@ -74,7 +74,10 @@ class Blueprint:
     def segment(self, built: Built, first_row_id: int | None = None) -> Segment:
         columns = {
             name: StoredColumn(
-                each.page_bytes, *((each.least, each.greatest) if each.HasField("least") else ())
+                each.page_bytes,
+                each.least if each.HasField("least") else None,
+                each.greatest if each.HasField("greatest") else None,
+                each.distinct,
             )
             for name, each in built.columns.items()
         }

@@ -108,8 +108,8 @@ class Commits:
         if not store.roster.witnesses():
             store.note_members()
         witnesses = set(store.roster.witnesses()).difference(but)
-        with store.nodes.hold([witnesses], cancellation, wake=wake) as grant:
-            yield grant.storage
+        with store.nodes.hold([witnesses], cancellation, wake=wake) as awake:
+            yield awake
 
     @contextmanager
     def _locking_tables(self, ids: Iterable[str], cancellation: Cancellation) -> Iterator[None]:
@@ -144,7 +144,7 @@ class Commits:
                 raise LimitError("the master's disk is full") from None
         try:
             self._replicate(witnesses, cancellation, wake)
-        except WattError as failure:
+        except Exception as failure:
             undo.pop(FOUNDED_KEY, None)
             try:
                 journal.write(undo)

@@ -18,8 +18,7 @@ class Journal:
     def __init__(self, path: Path, nodes: StorageNodes) -> None:
         self.lock = threading.RLock()
         self.local = RecordStore(path)
-        self.created = not self.local.lineage
-        if self.created:
+        if not self.local.lineage:
             self.local.start_afresh(os.urandom(8).hex(), 1)
         self.founded = bool(self.local.get([FOUNDED_KEY]))
         self.deposed: ForbiddenError | None = None

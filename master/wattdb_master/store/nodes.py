@@ -3,23 +3,27 @@
 import math
 import time
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import pyarrow as pa
 
 from wattdb_common.cancellation import Cancellation
 from wattdb_common.engine.batches import decode_batch
-from wattdb_common.errors import CancelledError, UnavailableError
+from wattdb_common.errors import CancelledError, LimitError, UnavailableError
 from wattdb_common.proto.storage_pb2 import Query
 from wattdb_common.proto.storage_pb2_grpc import StorageStub
 from wattdb_common.rpc import watt_errors
 from wattdb_master.cluster.cluster import Cluster
-from wattdb_master.cluster.grants import Grant
+from wattdb_master.cluster.grants import RefusedError
 from wattdb_master.cluster.members import NodeInfo
 from wattdb_master.energy.messages import State
+from wattdb_master.store.placement import Shard
 
 CALL_TIMEOUT_S = 60.0
+
+_held: ContextVar[frozenset[str]] = ContextVar("held", default=frozenset())
 
 
 class StorageNodes:
@@ -53,6 +57,11 @@ class StorageNodes:
         now = time.monotonic()
         return frozenset(n for n in self.staying() if now < self._lost_at.get(n, math.inf))
 
+    def able(self, shards: Iterable[Shard]) -> list[frozenset[str]]:
+        """For each shard, the nodes on which its new segments may be built."""
+        anyone, down = frozenset(self.staying()), self.down()
+        return [frozenset(shard.nodes) - down or anyone for shard in shards]
+
     def next_loss_s(self) -> float:
         now = time.monotonic()
         return min((at for at in self._lost_at.copy().values() if at > now), default=math.inf)
@@ -63,13 +72,26 @@ class StorageNodes:
         elif state is State.AWAKE:
             self._lost_at.pop(name, None)
 
+    @contextmanager
     def hold(
         self, needs: Iterable[Collection[str]], cancellation: Cancellation, *, wake: bool
-    ) -> Grant:
-        """At least one node of each set."""
+    ) -> Iterator[tuple[str, ...]]:
+        """Keep at least one node of each set awake. Gives every awake node among them."""
         if not self.cluster.storage_nodes():
             raise UnavailableError("no storage node has joined the cluster")
-        return self.cluster.hold(frozenset(map(frozenset, needs)), cancellation, wake=wake)
+        sets, held = frozenset(map(frozenset, needs)), _held.get()
+        with ExitStack() as stack:
+            try:
+                names = stack.enter_context(
+                    self.cluster.hold(sets, cancellation, wake=wake)
+                ).storage
+            except RefusedError:
+                # A node that waits to be suspended takes no new work, but may finish what it has.
+                if wake or any(held.isdisjoint(each) for each in sets):
+                    raise
+                names = tuple(held & frozenset().union(*sets))
+            stack.callback(_held.reset, _held.set(held.union(names)))
+            yield names
 
     @contextmanager
     def calling(self, name: str, cancellation: Cancellation | None = None) -> Iterator[Any]:
@@ -83,6 +105,8 @@ class StorageNodes:
                 cancellation.check()
             self.cluster.report_failure(name, str(error))
             raise UnavailableError(str(error)) from None
+        except LimitError as error:
+            raise LimitError(str(error).replace("the disk is", f"the disk of {name} is")) from None
 
     def call(self, name: str, method: str, request: object, cancellation: Cancellation) -> Any:
         """For a call that takes as long as its data needs."""

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from functools import partial
 
 from wattdb_common.cancellation import Cancellation
@@ -61,7 +62,8 @@ class Replication:
         if targets := wanted & self._nodes.awake():
             copy_to = partial(self._try_copy, segment, cancellation, False, wake)
             with ThreadPoolExecutor(len(targets)) as threads:
-                list(threads.map(copy_to, [[target] for target in targets]))
+                for copy in [threads.submit(copy_context().run, copy_to, [n]) for n in targets]:
+                    copy.result()
 
         def is_safe() -> bool:
             return self.machines_with(segment) >= placement.safe_copies
@@ -101,8 +103,8 @@ class Replication:
         targets: Collection[str],
     ) -> None:
         try:
-            with self._nodes.hold([targets], cancellation, wake=wake_target) as grant:
-                self.copy(segment, grant.storage[0], cancellation, wake=wake_source)
+            with self._nodes.hold([targets], cancellation, wake=wake_target) as awake:
+                self.copy(segment, awake[0], cancellation, wake=wake_source)
         except WattError as error:
             cancellation.check()
             log.info("segment %s was not copied to %s: %s", segment.id, sorted(targets), error)
@@ -152,8 +154,8 @@ class Replication:
         tried: set[str] = set()
         failure: WattError = UnavailableError(f"no copy of segment {segment.id} is left")
         while sources := self._copies.holders(segment.id) - tried:
-            with self._nodes.hold([sources], cancellation, wake=wake) as grant:
-                source = grant.storage[0]
+            with self._nodes.hold([sources], cancellation, wake=wake) as awake:
+                source = awake[0]
                 tried.add(source)
                 try:
                     transfer(source)

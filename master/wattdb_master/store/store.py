@@ -54,7 +54,9 @@ class Store:
         self.versions = Versions(snapshot_from(self.journal.local.records()))
         self.copies = Copies(directory)
         self.replication = Replication(self.nodes, self.copies, config.spare_bytes)
-        self.takeover = Takeover(directory, self.journal, self.nodes, self._load_catalog)
+        self.takeover = Takeover(
+            directory, self.journal, self.nodes, self._load_catalog, self._on_membership_change
+        )
         self.commits = Commits(self)
         self.upkeep = Upkeep(self)
         self._note_disks()
@@ -197,7 +199,7 @@ class Store:
 
     def _load_catalog(self) -> None:
         self.roster.reload()
-        self.versions.publish(snapshot_from(self.journal.local.records()), {})
+        self.versions.load(snapshot_from(self.journal.local.records()))
 
     def _on_membership_change(self) -> None:
         try:

@@ -24,15 +24,21 @@ from wattdb_master.store.roster import listings_in
 log = logging.getLogger(__name__)
 
 _FORMAT = 1
-_PATIENCE_S = 10.0
+_PATIENCE_S = 3.0
 # Each takeover leaps ahead, so that its catalog outranks any left over from an earlier master.
 _VERSIONS_PER_TERM = 2**40
 
 
 class Takeover:
     def __init__(
-        self, directory: Path, journal: Journal, nodes: StorageNodes, on_done: Callable[[], None]
+        self,
+        directory: Path,
+        journal: Journal,
+        nodes: StorageNodes,
+        load: Callable[[], None],
+        on_done: Callable[[], None],
     ) -> None:
+        self._load = load
         self._journal = journal
         self._nodes = nodes
         self._on_done = on_done
@@ -47,9 +53,9 @@ class Takeover:
         self._sought: set[str] = set()
         self._term = 0
         self._newest: tuple[int, dict[str, bytes]] = (0, {})
-        if journal.created:
+        if (journal.local.term, journal.version) == (1, 0):
             write_record(self._home_path, _FORMAT, self._home)
-        if read_record(self._home_path, _FORMAT) == self._home:
+        if journal.local.term and read_record(self._home_path, _FORMAT) == self._home:
             self._done.set()
         else:
             self._begin()
@@ -59,7 +65,9 @@ class Takeover:
         return not self._done.is_set()
 
     def wait(self) -> None:
-        self._done.wait(_PATIENCE_S)
+        if self.under_way:
+            self._seek()
+            self._done.wait(_PATIENCE_S)
         self.check()
 
     def check(self) -> None:
@@ -83,12 +91,12 @@ class Takeover:
                     if journal.founded or inventory.writer.lineage == journal.local.lineage:
                         journal.follow(name, inventory)
                         return inventory
-                    self._home_path.unlink()
+                    # With term 0, it goes on taking over after a restart.
                     journal.local.start_afresh(inventory.writer.lineage, 0)
                     self._begin()
             return self._hear(name)
 
-    def seek(self) -> None:
+    def _seek(self) -> None:
         """Wake the nodes that have not been heard."""
         with self._lock:
             if self.under_way:
@@ -121,7 +129,7 @@ class Takeover:
                 catalog = joined(stub.ReadCatalog(Done()))
             self._newest = catalog.version, {each.key: each.value for each in catalog.records}
         self._heard[name] = inventory
-        self.seek()
+        self._seek()
         if self._newest[0] and not self._missing():
             self._finish()
         return inventory
@@ -144,7 +152,8 @@ class Takeover:
         for name, inventory in self._heard.items():
             self._journal.follow(name, inventory)
         write_record(self._home_path, _FORMAT, self._home)
-        self._on_done()
-        self._newest = 0, {}
+        self._load()
         self._done.set()
+        self._newest = 0, {}
+        self._on_done()
         log.info("the cluster has been taken over")

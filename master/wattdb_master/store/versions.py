@@ -30,8 +30,13 @@ class Versions:
         """Called when a snapshot or lease is freed: on any thread, and under any lock."""
         self._lock = threading.Lock()
         self._in_use: weakref.WeakSet[Snapshot | Lease] = weakref.WeakSet()
-        self._next_row_ids: dict[str, int] = {}
-        self.head = self.track(snapshot), Commit()
+        self.head = Snapshot(), Commit()
+        self.load(snapshot)
+
+    def load(self, snapshot: Snapshot) -> None:
+        """Go on from a snapshot that was read from disk."""
+        self._next_row_ids = {key: each.unused_row_id for key, each in snapshot.contents.items()}
+        self.publish(snapshot, {})
 
     @property
     def latest(self) -> Snapshot:
@@ -64,10 +69,7 @@ class Versions:
 
     def take_row_ids(self, table_id: str, count: int) -> range:
         with self._lock:
-            first = self._next_row_ids.get(table_id)
-            if first is None:
-                contents = self.latest.contents.get(table_id)
-                first = contents.unused_row_id if contents else 0
+            first = self._next_row_ids.get(table_id, 0)
             self._next_row_ids[table_id] = first + count
         return range(first, first + count)
 

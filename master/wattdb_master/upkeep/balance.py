@@ -42,8 +42,10 @@ class Balance:
             or not (listing and listing.filled)
             or target not in placement.wanted(segment)
             or bool(store.holders(segment) - self.wanted(segment, placement))
-            or (store.replication.has_spare(segment) and store.replication.spare_room_bytes() < 0)
         )
+        if store.replication.has_spare(segment) and len(store.holders(segment)) < 2:
+            # A node that is awake stays so until it has relieved the master's disk.
+            wake |= target in store.nodes.awake() or store.replication.spare_room_bytes() < 0
         if wake or target in store.nodes.awake():
             with store.nodes.hold([[target]], self._cancellation, wake=wake):
                 store.replication.copy(segment, target, self._cancellation, wake=wake)
@@ -74,8 +76,8 @@ class Balance:
         if replication.has_spare(segment) and len(serving) >= placement.safe_copies:
             store.copies.remove_spare(segment.id)
 
-    def fit_to_disks(self, snapshot: Snapshot) -> None:
-        """Narrow the share of a node whose disk is filling up, or widen it again."""
+    def fit_to_disks(self, snapshot: Snapshot) -> bool:
+        """Narrow the share of a node whose disk is filling up, or widen it. True if any changed."""
         store = self._store
         segments = [
             segment
@@ -84,14 +86,15 @@ class Balance:
             for segment in snapshot.contents_of(table).segments
         ]
         data_bytes = sum(segment.bytes for segment in segments)
-        nodes = store.nodes.all()
-        for name, width in store.roster.widths().items():
+        nodes, widths = store.nodes.all(), store.roster.widths()
+        for name, width in widths.items():
             held_bytes = sum(each.bytes for each in segments if name in store.holders(each))
             share = data_bytes / max(held_bytes + nodes[name].disk_free_bytes, 1)
             fitting = max(math.ceil(share / DISK_FULL_SHARE), min(width, math.ceil(share / _ROOMY)))
             if (fitting := max(1, min(fitting, len(nodes)))) != width:
                 store.roster.update(name, width=fitting)
                 store.copies.note_change()
+        return store.roster.widths() != widths
 
     def _retire(self, name: str, segment: Segment) -> None:
         """The file stays until the queries that may have been told of it have ended."""

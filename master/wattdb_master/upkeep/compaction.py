@@ -49,12 +49,11 @@ def flush(rewrite: Rewrite) -> None:
     if not shards:
         rewrite.run([])
         return
-    anyone, down = frozenset(store.nodes.staying()), store.nodes.down()
-    needs = [frozenset(shard.nodes) - down or anyone for shard in shards]
-    with store.nodes.hold(needs, rewrite.cancellation, wake=rewrite.wake) as grant:
+    needs = store.nodes.able(shards)
+    with store.nodes.hold(needs, rewrite.cancellation, wake=rewrite.wake) as awake:
         pieces = []
         for shard, nodes in zip(shards, needs, strict=True):
-            node = next(node for node in grant.storage if node in nodes)
+            node = next(node for node in awake if node in nodes)
             tiny = [each for each in _held_in(rewrite, shard, node) if each.bytes <= _TINY_BYTES]
             pieces.append(Piece(node, shard, shard.buckets, tuple(tiny), with_deltas=True))
         rewrite.run(pieces)
@@ -106,10 +105,8 @@ class Purges:
         in_range = vectors.count(vector.table, segment.row_ids)
         if in_range - self.of_others.get(segment.id, 0) < enough:
             return
-        with rewrite.hold_one_with([segment]) as grant:
-            whole = Piece(
-                grant.storage[0], rewrite.placement.shards[0], segment.buckets, (segment,)
-            )
+        with rewrite.hold_one_with([segment]) as awake:
+            whole = Piece(awake[0], rewrite.placement.shards[0], segment.buckets, (segment,))
             own = vectors.count(pa.Table.from_batches(rewrite.deleted_rows(whole)))
             self.of_others[segment.id] = in_range - own
             if own >= enough:

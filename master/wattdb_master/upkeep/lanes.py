@@ -24,6 +24,7 @@ class Lane:
         self._cancellation = cancellation
         self._asked: queue.SimpleQueue[float] = queue.SimpleQueue()
         self._failures: dict[Hashable, tuple[int, float]] = {}
+        self._attempted: set[Hashable] = set()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
 
@@ -36,6 +37,7 @@ class Lane:
 
     def attempt(self, key: Hashable, step: Callable[[], object]) -> None:
         """A step that fails is tried ever more seldom, so that it cannot keep nodes awake."""
+        self._attempted.add(key)
         failures, retry_at = self._failures.get(key, (0, 0.0))
         if time.monotonic() < retry_at:
             self.run_at(retry_at)
@@ -53,6 +55,10 @@ class Lane:
         else:
             self._failures.pop(key, None)
 
+    @property
+    def has_failures(self) -> bool:
+        return bool(self._failures)
+
     def forgive(self) -> None:
         self._failures = {}
 
@@ -69,5 +75,10 @@ class Lane:
                 due_s = min(due_s, self._asked.get(timeout=wait_s))
             except queue.Empty:
                 due_s = math.inf
+                self._attempted.clear()
                 with suppress(WattError):
                     self.attempt(self._thread.name, self._job)
+                if self._thread.name not in self._failures:
+                    self._failures = {
+                        key: each for key, each in self._failures.items() if key in self._attempted
+                    }

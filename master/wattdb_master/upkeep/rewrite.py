@@ -1,7 +1,10 @@
 """Storing the same rows anew. Flushing, merging, splitting, purging and indexing are all this."""
 
+import math
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -20,7 +23,7 @@ from wattdb_master.catalog.reading import (
     stored_name,
 )
 from wattdb_master.catalog.snapshot import Snapshot
-from wattdb_master.cluster.grants import Grant
+from wattdb_master.cluster.grants import RefusedError
 from wattdb_master.store.blueprints import (
     BANDED_ROWS_MIN,
     SMALL_BYTES,
@@ -29,7 +32,7 @@ from wattdb_master.store.blueprints import (
     rows_max,
 )
 from wattdb_master.store.delete_vectors import vector_sql
-from wattdb_master.store.placement import Shard
+from wattdb_master.store.placement import Placement, Shard
 from wattdb_master.store.versions import Lease
 
 if TYPE_CHECKING:
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
 
 # About what DuckDB's compression gains.
 COMPRESSION = 4
+_SEGMENT_BYTES_MIN = 200_000
 
 
 @dataclass(frozen=True)
@@ -66,21 +70,24 @@ class Rewrite:
     ) -> None:
         self.store, self.table = store, table
         self.contents = snapshot.contents_of(table)
-        self.placement = store.placement(table, self.contents)
         self.cancellation, self.wake = cancellation, wake
         self._snapshot = snapshot
 
-    def hold_one_with(self, segments: Sequence[Segment]) -> Grant:
+    @cached_property
+    def placement(self) -> Placement:
+        return self.store.placement(self.table, self.contents)
+
+    def hold_one_with(self, segments: Sequence[Segment]) -> AbstractContextManager[tuple[str, ...]]:
         holders = frozenset.intersection(*map(self.store.holders, segments))
         return self.store.nodes.hold([holders], self.cancellation, wake=self.wake)
 
     def renew(self, segment: Segment) -> None:
         """Without its deleted rows, with its indexes, and split to fit its shards and memory."""
-        with self.hold_one_with([segment]) as grant:
-            node = min(grant.storage, key=lambda n: n not in self.placement.wanted(segment))
-            step = rows_max(self.table, self.store.nodes.cluster.node(node).memory_bytes)
+        with self.hold_one_with([segment]) as awake:
+            node = min(awake, key=lambda n: n not in self.placement.wanted(segment))
             shards = self.placement.shards_of(segment)
-            step = step * len(shards) if segment.rows > step * len(shards) else segment.rows
+            fitting = rows_max(self.table, self.store.nodes.cluster.node(node).memory_bytes)
+            step = math.ceil(segment.rows / math.ceil(segment.rows / len(shards) / fitting))
             self.run(
                 [
                     Piece(
@@ -100,6 +107,7 @@ class Rewrite:
 
     def run(self, pieces: Sequence[Piece]) -> None:
         """The caller keeps their nodes awake. Together they must cover each part that they read."""
+        self._check_second_copy(sum(each.bytes for piece in pieces for each in piece.segments))
         lease = self.store.versions.lease()
         segments, dropped = [], []
         for piece in pieces:
@@ -139,6 +147,14 @@ class Rewrite:
         query.sql = vector_sql("id", deleted)
         return list(self.store.nodes.select(piece.node, query, self.cancellation))
 
+    def _check_second_copy(self, size_bytes: int) -> None:
+        """Or all would be built, only to find that a node must be woken for it."""
+        nodes = self.store.nodes
+        alone = len(nodes.awake()) < 2 <= len(nodes.trusted() - nodes.down())
+        fits = size_bytes + _SEGMENT_BYTES_MIN <= self.store.replication.spare_room_bytes()
+        if alone and not fits and not self.wake and self.placement.safe_copies > 1:
+            raise RefusedError("the master has no room for a spare copy")
+
     def _build(self, piece: Piece, lease: Lease) -> list[Segment]:
         table, inputs = self.table, piece.segments
         large = sum(each.rows for each in inputs) >= BANDED_ROWS_MIN
@@ -149,7 +165,8 @@ class Rewrite:
         query = Query()
         columns = {stored_name(c): c for c in (*table.columns, BUCKET_COLUMN, ROW_ID_COLUMN)}
         rows = Reader(query.stored).select(table, self.contents, columns, *_parts(piece))
-        query.sql = f"FROM ({rows}) ORDER BY {', '.join(blueprint.order() or [ROW_ID])}"
+        order = ", ".join(blueprint.order() or [ROW_ID])
+        query.sql = rows if self._in_order(piece, blueprint) else f"FROM ({rows}) ORDER BY {order}"
         steps = iter([BuildStep(plan=blueprint.plan(query, streamed=False))])
         lease.segments.add(blueprint.id)
         try:
@@ -158,6 +175,16 @@ class Rewrite:
             # If it failed, whatever is left of it is garbage.
             self.store.copies.add(piece.node, [blueprint.id])
         return [blueprint.segment(built)] if built.rows else []
+
+    def _in_order(self, piece: Piece, blueprint: Blueprint) -> bool:
+        """A plain scan of one segment keeps its order."""
+        if piece.with_deltas or len(piece.segments) > 1:
+            return False
+        (segment,) = piece.segments
+        same_bands = segment.bands == blueprint.bands and (
+            segment.bands == 1 or segment.buckets == piece.buckets
+        )
+        return same_bands and not self.contents.may_have_deletes(segment)
 
 
 def _parts(piece: Piece) -> tuple[list[tuple[Segment, str]], str | None]:

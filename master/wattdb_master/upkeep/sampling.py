@@ -21,11 +21,11 @@ def draw_sample(view: Rewrite) -> None:
     columns = {column.stored_name: column for column in table.columns}
     needs = [*map(store.holders, contents.segments)] or [frozenset(store.nodes.all())]
     batches: list[pa.RecordBatch] = []
-    with store.nodes.hold(needs, view.cancellation, wake=False) as grant:
+    with store.nodes.hold(needs, view.cancellation, wake=False) as awake:
         parts: dict[str, list[tuple[Segment, str]]] = defaultdict(list)
         for segment in contents.segments:
-            parts[min(store.holders(segment).intersection(grant.storage))].append((segment, drawn))
-        for node, segments in (parts or {grant.storage[0]: []}).items():
+            parts[min(store.holders(segment).intersection(awake))].append((segment, drawn))
+        for node, segments in (parts or {awake[0]: []}).items():
             query = Query()
             deltas = None if batches else drawn
             query.sql = Reader(query.stored).select(table, contents, columns, segments, deltas)

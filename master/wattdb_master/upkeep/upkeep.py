@@ -43,6 +43,9 @@ class Upkeep:
         self._purges = compaction.Purges()
         self._stragglers = garbage.Stragglers()
         self._quiet_at: dict[str, float] = {}
+        self._untidy: set[str | None] = set()
+        """The tables whose segments may need arranging. None stands for all."""
+        self._trusted: frozenset[str] = frozenset()
         self._arranging = threading.Lock()
         self._deltas = Lane("flushing deltas", self._flush_deltas, self._cancellation)
         self._segments = Lane("arranging segments", self._arrange, self._cancellation)
@@ -58,6 +61,7 @@ class Upkeep:
 
     def start_soon(self, *, afresh: bool = False) -> None:
         """`afresh` if what made steps fail may have been mended."""
+        self._untidy.add(None)
         for lane in self._lanes:
             if afresh:
                 lane.forgive()
@@ -70,6 +74,7 @@ class Upkeep:
             contents = latest.contents.get(table_id)
             if contents and compaction.delta_pressure(contents, quiet=False) >= 1:
                 self._deltas.run_in()
+        self._untidy.update(proposal.changes, proposal.redefined)
         for lane in self._lanes:
             lane.run_in(_QUIET_S)
         for table_id, table in proposal.redefined.items():
@@ -121,14 +126,14 @@ class Upkeep:
                             self._rescue(view, segment)
             with store.commits.lock:
                 pass
-        with store.nodes.hold([store.nodes.staying()], cancellation, wake=True) as grant:
-            store.journal.sync(grant.storage[0])
+        with store.nodes.hold([store.nodes.staying()], cancellation, wake=True) as awake:
+            store.journal.sync(awake[0])
 
     def _rescue(self, view: Rewrite, segment: Segment) -> None:
         store, trusted = self._store, self._store.nodes.trusted()
         if store.holders(segment).isdisjoint(trusted - store.nodes.down()):
-            with store.nodes.hold([trusted], self._cancellation, wake=True) as grant:
-                store.supply(grant.storage, [segment], self._cancellation)
+            with store.nodes.hold([trusted], self._cancellation, wake=True) as awake:
+                store.supply(awake, [segment], self._cancellation)
         store.replication.secure(segment, view.placement, self._cancellation, wake=True)
 
     def _tables(self, snapshot: Snapshot | None = None) -> Iterator[Rewrite]:
@@ -164,19 +169,29 @@ class Upkeep:
                 self._deltas.attempt(
                     f"flushing {view.table.label}", partial(compaction.flush, view)
                 )
-                self._segments.run_in(_QUIET_S)
+                self._arrange_again(view.table.id)
+
+    def _arrange_again(self, table_id: str) -> None:
+        self._untidy.add(table_id)
+        self._segments.run_in(_QUIET_S)
 
     def _arrange(self) -> None:
         store, lane = self._store, self._segments
         if store.takeover.under_way or store.journal.deposed:
             return
+        marked = {self._untidy.pop() for _ in range(len(self._untidy))}
+        trusted, self._trusted = self._trusted, store.nodes.trusted()
         lane.run_at(store.nodes.next_loss_s())
-        self._balance.fit_to_disks(store.versions.latest)
-        for table_id in store.versions.latest.definitions.tables:
+        moved = self._balance.fit_to_disks(store.versions.latest) or trusted != self._trusted
+        everything = None in marked or moved or lane.has_failures
+        ids = [
+            key for key in store.versions.latest.definitions.tables if everything or key in marked
+        ]
+        for table_id in ids:
             with self._arranging:
                 self._place(table_id, lane.attempt, insist=False)
         self._note_filled()
-        for table_id in store.versions.latest.definitions.tables:
+        for table_id in ids:
             with self._arranging:
                 self._compact(table_id)
         self._garbage.run_in()
@@ -236,8 +251,8 @@ class Upkeep:
         if view := self._table(table_id):
             if store.samples.is_stale(view.table, view.contents.rows):
                 lane.attempt(f"sampling {label}", partial(draw_sample, view))
-            if view.contents.ids != before.contents.ids:
-                lane.run_in(_QUIET_S)
+            if not quiet or view.contents.segments != before.contents.segments:
+                self._arrange_again(table_id)
 
     def _index_now(self, table_id: str, cancellation: Cancellation) -> None:
         """So that a look-up is fast once CREATE INDEX returns. It is committed whatever happens."""
@@ -252,6 +267,7 @@ class Upkeep:
                     if compaction.lacks_index(view.table, segment):
                         view.cancellation = cancellation
                         view.renew(segment)
+                self._arrange_again(table_id)
         except WattError as error:
             log.warning("indexing %s is put off: %s", latest.table.label, error)
 

@@ -30,7 +30,7 @@ _QUERY_FIELDS = (
 
 def cluster(cluster: Cluster, ledger: Ledger, history: History) -> dict[str, Any]:
     nodes = cluster.node_rows()
-    states = [statement.state for statement in history.recent()]
+    states: list[str] = [statement.state for statement in history.recent()]
     return {
         "policy": cluster.energy.policy,
         "nodes": nodes,

@@ -19,6 +19,10 @@ from wattdb_master.writes.unique_keys import NewKeys, check_new_keys
 Observer = Callable[[pa.RecordBatch], None]
 
 
+class RepeatedRowError(Exception):
+    """The stream changes one row twice. What it has put into the transaction must be undone."""
+
+
 def apply_changes(
     context: Context,
     table: Table,
@@ -63,8 +67,8 @@ def apply_changes(
         if (first := next(rows, None)) is not None:
             row_ids = context.transaction.append(table, chain([first], rows), context.statement)
             new_keys.first_row_id = row_ids.start
-        if old_rows:
-            context.transaction.delete(table, iter(old_rows))
+        if old_rows and context.transaction.delete(table, iter(old_rows)) < old_rows.rows:
+            raise RepeatedRowError
     if new_keys.rows:
         check_new_keys(context, table, keys, new_keys)
     return count

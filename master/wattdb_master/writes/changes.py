@@ -1,5 +1,7 @@
 """Running one INSERT, UPDATE, DELETE, TRUNCATE or MERGE."""
 
+from contextlib import suppress
+
 from duckdb import _seam
 
 from wattdb_common.engine.duck import duck_errors
@@ -8,7 +10,7 @@ from wattdb_master.catalog.snapshot import Definitions
 from wattdb_master.execution.queries import Queries
 from wattdb_master.settings import Settings
 from wattdb_master.writes import inserts, merges, selections, upserts
-from wattdb_master.writes.apply import Observer, apply_changes
+from wattdb_master.writes.apply import Observer, RepeatedRowError, apply_changes
 from wattdb_master.writes.clauses import Change, Delete, Insert, Merge, Update, read_change
 from wattdb_master.writes.context import Context
 from wattdb_master.writes.phrases import Phrase
@@ -16,7 +18,7 @@ from wattdb_master.writes.phrases import Phrase
 
 def run_change(context: Context, statement: Phrase, observe: Observer | None) -> int:
     change = read_change(statement, context.table)
-    table, updated = change.table, None
+    table = change.table
     match change:
         case Insert(on_conflict=None):
             rows = inserts.constant_rows(context, change)
@@ -26,17 +28,48 @@ def run_change(context: Context, statement: Phrase, observe: Observer | None) ->
             count: int = context.asker.value(f"SELECT count(*) FROM {table.quoted}")
             context.transaction.truncate(table)
             return count
+    if not _is_bound_as_its_query(change):
+        settings = context.statement.settings
+        bind(context.queries, str(statement), change, context.definitions, settings)
+    if observe is None:
+        # Few joins match a row twice, and ruling that out can cost more than all the rest.
+        with suppress(RepeatedRowError), context.transaction.savepoint():
+            return _apply(context, change, None, distinct=False)
+    return _apply(context, change, observe, distinct=True)
+
+
+def _apply(context: Context, change: Change, observe: Observer | None, *, distinct: bool) -> int:
+    updated = None
+    match change:
+        case Insert():
+            assignments = upserts.conflict_assignments(
+                change, inserts.given_columns(context, change)
+            )
+            query = upserts.select_upsert(
+                change, inserts.select_offered(context, change), assignments
+            )
+        case Merge():
+            query = merges.select_merge(context, change, distinct=distinct)
         case Update():
-            updated = selections.touches(table, (name for name, _ in change.assignments))
-    bind(context.queries, str(statement), change, context.definitions, context.statement.settings)
-    rows = context.rows(_select_changes(context, change))
+            query = selections.select_update(change, distinct=distinct)
+            updated = selections.touches(change.table, (name for name, _ in change.assignments))
+        case Delete():
+            query = selections.select_delete(change, distinct=distinct)
     try:
-        return apply_changes(context, table, rows, updated=updated, observe=observe)
+        rows = context.rows(query)
+        return apply_changes(context, change.table, rows, updated=updated, observe=observe)
     except InvalidError as error:
         _, is_merge_error, rest = str(error).partition(merges.MERGE_ERROR)
         if is_merge_error:
             raise ConstraintError(f"Constraint Error: {merges.MERGE_ERROR}{rest}") from None
         raise
+
+
+def _is_bound_as_its_query(change: Change) -> bool:
+    """A condition allows the same in both. So does a new value that calls no function."""
+    if isinstance(change, Update):
+        return not any("(" in value for _, value in change.assignments)
+    return isinstance(change, Delete)
 
 
 def bind(
@@ -49,19 +82,3 @@ def bind(
             return None
     with queries.mirror.bound(sql, definitions, settings) as cursor:
         return _seam.bind(cursor, sql)
-
-
-def _select_changes(context: Context, change: Change) -> str:
-    match change:
-        case Insert():
-            given = inserts.given_columns(context, change)
-            offered = inserts.select_offered(context, change)
-            return upserts.select_upsert(
-                change, offered, upserts.conflict_assignments(change, given)
-            )
-        case Merge():
-            return merges.select_merge(context, change)
-        case Update():
-            return selections.select_update(change)
-    assert isinstance(change, Delete)
-    return selections.select_delete(change)

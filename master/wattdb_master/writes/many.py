@@ -17,7 +17,7 @@ from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.definitions import DEFAULT_SCHEMA, Column, Layout, Table, fold
 from wattdb_master.planner.parameters import substitute
 from wattdb_master.writes import inserts, selections, upserts
-from wattdb_master.writes.apply import Observer, apply_changes
+from wattdb_master.writes.apply import Observer, RepeatedRowError, apply_changes
 from wattdb_master.writes.changes import bind
 from wattdb_master.writes.clauses import Delete, Insert, Update, read_change
 from wattdb_master.writes.context import Context
@@ -48,7 +48,7 @@ def run_many(
         context.statement.settings,
     )
     # A parameter of text may take any type, where a column of text is refused.
-    with suppress(InvalidError), context.transaction.savepoint():
+    with suppress(InvalidError, RepeatedRowError), context.transaction.savepoint():
         if isinstance(change, Insert):
             return _upsert(context, change, parameters)
         if isinstance(change, Update | Delete) and not change.others:
@@ -130,16 +130,10 @@ def _update_or_delete(
     ) as staged:
         change = replace(change, others=staged)
         if isinstance(change, Delete):
-            return apply_changes(context, table, context.rows(selections.select_delete(change)))
-        target = selections.target_of(change)
-        twice = (
-            f"SELECT true FROM {target.source}, {staged} WHERE {change.condition} "
-            f"GROUP BY {target.row_id} HAVING count(*) > 1 LIMIT 1"
-        )
-        if context.asker.value(twice):
-            return None
-        rows = context.rows(selections.select_update(change))
-        return apply_changes(context, table, rows, updated=updated)
+            query = selections.select_delete(change, distinct=True)
+        else:
+            query = selections.select_update(change, distinct=False)
+        return apply_changes(context, table, context.rows(query), updated=updated)
 
 
 @contextmanager

@@ -24,7 +24,7 @@ MERGE_ERROR = "Merge error condition"
 _SOURCE = '"merge source"'
 
 
-def select_merge(context: Context, merge: Merge) -> str:
+def select_merge(context: Context, merge: Merge, *, distinct: bool) -> str:
     target, everything = target_of(merge), f"SELECT * FROM {merge.source}"
     by_when: dict[str, list[MergeAction]] = {}
     for action in merge.actions:
@@ -57,7 +57,7 @@ def select_merge(context: Context, merge: Merge) -> str:
         nothing = _packed(merge.table, "NULL", _nulls(merge.table))
         row_id = "CAST(NULL AS BIGINT)" if when == "not matched" else target.row_id
         select = f"SELECT {row_id}, CASE {cases} ELSE {nothing} END FROM {joins[when]} {merge.join}"
-        once = f"DISTINCT ON ({ROW_ID}) " if when == "matched" else ""
+        once = f"DISTINCT ON ({ROW_ID}) " if distinct and when == "matched" else ""
         branches.append(
             f"(SELECT {once}{ROW_ID}, outcome.* FROM ({select}) AS branch({ROW_ID}, outcome) "
             f"WHERE outcome.{ACTION} IS NOT NULL)"

@@ -68,7 +68,7 @@ def rehearse(context: Context, sql: str, *, with_schemas_filled: bool = False) -
         listed = ",".join(f"{CATALOG_NAME}.{quote_name(each)}" for each in path or [DEFAULT_SCHEMA])
         cursor.execute(f"SET search_path = {quote_text(listed)}")
 
-        before = _read_catalog(cursor)
+        before = _read_catalog(cursor) if mentioned else {}
         cursor.execute(sql)
         after = _read_catalog(cursor)
 
@@ -89,8 +89,9 @@ def _state(catalog: _Catalog, key: Name) -> set[tuple[object, ...]]:
 
 
 def _rows(cursor: Cursor, function: str) -> list[_Row]:
-    rows = cursor.sql(f"FROM {function}() WHERE database_name = '{CATALOG_NAME}'")
-    return [dict(zip(rows.columns, row, strict=True)) for row in rows.fetchall()]
+    cursor.execute(f"FROM {function}() WHERE database_name = '{CATALOG_NAME}'")
+    names = [name for name, *_ in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
 def _read_catalog(cursor: Cursor) -> _Catalog:

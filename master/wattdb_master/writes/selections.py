@@ -98,25 +98,26 @@ def where(condition: str) -> str:
     return f" WHERE {condition}" if condition else ""
 
 
-def select_update(update: Update) -> str:
+def select_update(update: Update, *, distinct: bool) -> str:
+    """Unless `distinct`, a row comes as often as a join matches it."""
     new = assigned_by_name(update.table, update.assignments)
-    return _select_rows(update, target_of(update).updated(new))
+    return _select_rows(update, target_of(update).updated(new), distinct)
 
 
-def select_delete(delete: Delete) -> str:
+def select_delete(delete: Delete, *, distinct: bool) -> str:
     if not delete.returning:
-        return _select_rows(delete, [])
-    rows = _select_rows(delete, target_of(delete).updated({}))
+        return _select_rows(delete, [], distinct)
+    rows = _select_rows(delete, target_of(delete).updated({}), distinct)
     return f"SELECT *, 'DELETE' AS {ACTION} FROM ({rows})"
 
 
-def _select_rows(change: Update | Delete, values: Sequence[str]) -> str:
+def _select_rows(change: Update | Delete, values: Sequence[str], distinct: bool) -> str:
     target = target_of(change)
     # DuckDB lets a condition use the aliases of its select list, so those get their names last.
     names = [ROW_ID, *(column.stored_name for column in change.table.columns if values)]
     sources = f"{target.source}, {change.others}" if change.others else target.source
     select = f"SELECT {', '.join([target.row_id, *values])} FROM {sources}"
-    once = f"DISTINCT ON ({ROW_ID}) " if change.others else ""
+    once = f"DISTINCT ON ({ROW_ID}) " if distinct and change.others else ""
     return (
         f"{change.ctes} SELECT {once}* FROM ({select}{where(change.condition)}) "
         f"AS changes({', '.join(names)})"

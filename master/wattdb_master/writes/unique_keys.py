@@ -11,7 +11,7 @@ from weakref import WeakKeyDictionary
 
 import pyarrow as pa
 
-from wattdb_common.engine.duck import Cursor
+from wattdb_common.engine.duck import Cursor, duck_errors
 from wattdb_common.engine.scans import register_rows
 from wattdb_common.errors import ConstraintError
 from wattdb_common.quoting import quote_name, quote_text
@@ -95,18 +95,34 @@ def check_keys(
     for key in keys:
         columns = [table.column(column_id) for column_id in key.columns]
         if new and new.rows <= _LOOKED_UP_MAX and new.values.keys() >= set(key.columns):
-            if not all(new.values[column.id] for column in columns):
-                continue
-            condition = " AND ".join(_is_among(c, new.values[c.id]) for c in columns)
+            duplicate = _look_up(asker, table, columns, new)
         else:
             condition = " AND ".join(f"{quote_name(c.name)} IS NOT NULL" for c in columns)
             if new and new.rows * 2 < table_rows:
                 condition += f" AND {_shares_key(table, columns, new.first_row_id)}"
-        if (duplicate := asker.value(_select_duplicate(table, columns, condition))) is not None:
+            rows = f"{table.quoted} AS every WHERE {condition}"
+            duplicate = asker.value(_select_duplicate(columns, rows))
+        if duplicate is not None:
             raise ConstraintError(
                 f'Constraint Error: Duplicate key "{duplicate}" violates '
                 f"{key.kind.lower()} constraint of {table.label}"
             )
+
+
+def _look_up(asker: Asker, table: Table, columns: list[Column], new: NewKeys) -> str | None:
+    """So few rows are grouped sooner here than by an exchange between nodes."""
+    if not all(new.values[column.id] for column in columns):
+        return None
+    names = ", ".join(quote_name(column.name) for column in columns)
+    condition = " AND ".join(_is_among(column, new.values[column.id]) for column in columns)
+    batches = asker.rows(f"SELECT {names} FROM {table.quoted} WHERE {condition}")
+    found = pa.Table.from_batches(batches)
+    if found.num_rows < 2:
+        return None
+    with asker.queries.mirror.cursor() as cursor, duck_errors():
+        register_rows(cursor, "every", found.schema, found)
+        duplicates = cursor.execute(_select_duplicate(columns, "every")).fetchall()
+    return duplicates[0][0] if duplicates else None
 
 
 def _is_among(column: Column, values: set[str]) -> str:
@@ -120,13 +136,14 @@ def _shares_key(table: Table, columns: list[Column], first_row_id: int) -> str:
     return f"EXISTS (SELECT 1 FROM {new.source} WHERE {new.row_id} >= {first_row_id} AND {same})"
 
 
-def _select_duplicate(table: Table, columns: list[Column], condition: str) -> str:
+def _select_duplicate(columns: list[Column], rows: str) -> str:
+    """`rows` is all that follows FROM, and calls them `every`."""
     names = [f"every.{quote_name(column.name)}" for column in columns]
     # DuckDB's keys ignore collations.
     exact = [f"encode({n})" if c.collation else n for n, c in zip(names, columns, strict=True)]
     shown = (f"{quote_text(f'{c.name}: ')} || {n}" for n, c in zip(names, columns, strict=True))
     return (
-        f"SELECT concat_ws(', ', {', '.join(shown)}) FROM {table.quoted} AS every "
-        f"WHERE {condition} GROUP BY {', '.join(dict.fromkeys([*names, *exact]))} "
+        f"SELECT concat_ws(', ', {', '.join(shown)}) FROM {rows} "
+        f"GROUP BY {', '.join(dict.fromkeys([*names, *exact]))} "
         "HAVING count(*) > 1 LIMIT 1"
     )

@@ -24,6 +24,12 @@ UPDATE t SET n = row_number() OVER ();
 -- error
 UPDATE t SET n = unnest([1, 2]);
 -- error
+UPDATE t SET n = *;
+-- error
+DELETE FROM t WHERE row_number() OVER () = 1;
+-- error
+DELETE FROM t WHERE row_id = 1;
+-- error
 UPDATE t SET n = 1, N = 2;
 -- error
 UPDATE t SET absent = 1;
