@@ -12,7 +12,7 @@ test: $(DEV)/installed
 	$(DEV)/bin/ruff format --check
 	$(DEV)/bin/mypy
 	$(DEV)/bin/lint-imports
-	$(DEV)/bin/pytest --ignore tests/system --ignore tests/docker
+	$(DEV)/bin/pytest --numprocesses 3 --dist loadfile --ignore tests/system --ignore tests/docker
 
 test-system: $(DEV)/installed
 	$(DEV)/bin/pytest tests/system

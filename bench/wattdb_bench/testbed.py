@@ -83,7 +83,9 @@ class Testbed:
                 update(done / len(files), table)
                 options = table_options(layout, table)
                 its_copies = None if options.replicated else copies
-                load_files(connection, table, [file], copies=its_copies, **asdict(options))
+                # Unqualified, the name could be that of one of the user's tables.
+                name = f"{self.schema}.{table}"
+                load_files(connection, name, [file], copies=its_copies, **asdict(options))
 
 
 @contextmanager

@@ -8,10 +8,16 @@ from adbc_driver_manager import dbapi
 class Cursor(dbapi.Cursor):
     # Polars knows a driver by the module of its classes.
     __module__ = dbapi.__name__
+    _has_ingested = False
+
+    def adbc_ingest(self, *arguments: Any, **options: Any) -> int:
+        # From now on the driver would take any statement that is not prepared for an ingest.
+        self._has_ingested = True
+        return super().adbc_ingest(*arguments, **options)
 
     def execute(self, operation: bytes | str, parameters: Any = None) -> Self:
         """A statement with no parameters is not prepared, which saves two of four round trips."""
-        if isinstance(operation, bytes) or parameters is not None:
+        if isinstance(operation, bytes) or parameters is not None or self._has_ingested:
             return super().execute(operation, parameters)
         self.adbc_statement.set_sql_query(operation)
         # The driver prepares whatever differs from this.

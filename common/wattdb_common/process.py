@@ -45,12 +45,27 @@ def interrupt_on_stop_signals() -> None:
 
     for number in stop_signals():
         signal.signal(number, interrupt)
+    arrivals, wakeup = os.pipe()
+    os.set_blocking(wakeup, False)
+    signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+    threading.Thread(target=_pass_on, args=[arrivals], name="signals", daemon=True).start()
+
+
+def _pass_on(arrivals: int) -> None:
+    """The kernel may give a signal to any thread, and a blocked main thread would not notice."""
+    while (number := os.read(arrivals, 1)[0]) not in stop_signals():
+        pass
+    _signal_main_thread(number)
+
+
+def _signal_main_thread(number: int) -> None:
+    main_thread = threading.main_thread().ident
+    assert main_thread is not None
+    signal.pthread_kill(main_thread, number)
 
 
 def stop_main_thread() -> None:
     """Interrupt it even where it is blocked, and end the process if that does not stop it."""
-    main_thread = threading.main_thread().ident
-    assert main_thread is not None
-    signal.pthread_kill(main_thread, signal.SIGTERM)
+    _signal_main_thread(signal.SIGTERM)
     threading.Event().wait(5)
     os._exit(1)

@@ -54,9 +54,9 @@ class PageBuffer:
         with self.opening(run.task.stored.segments):
             yield
         if run.row_groups:
-            # DuckDB counts only misses. What was wanted is the columns' share that was scanned.
+            # Only misses can be counted. What was wanted is the columns' share that was scanned.
             wanted_bytes = run.task.stored.page_bytes * run.row_groups_scanned / run.row_groups
-            missed_bytes = min(run.disk_read_bytes, wanted_bytes)
+            missed_bytes = min(run.usage.disk_read_bytes, wanted_bytes)
             with self._lock:
                 self._wanted_bytes = self._wanted_bytes * _HISTORY_KEPT + wanted_bytes
                 self._missed_bytes = self._missed_bytes * _HISTORY_KEPT + missed_bytes

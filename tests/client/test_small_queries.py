@@ -22,4 +22,6 @@ def test_the_command_imports_none_of_the_slow_modules(url):
     report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "duckdb" in imported
-    assert not imported & {"grpc", "numpy", "pandas", "prompt_toolkit", "pyarrow.compute", "rich"}
+    # An import that is refused is listed too, so NumPy and pandas are told by their insides.
+    slow = {"grpc", "numpy._core", "pandas.core", "prompt_toolkit", "pyarrow.compute", "rich"}
+    assert not imported & slow

@@ -333,8 +333,8 @@ def test_sql_loads_no_extension_and_changes_no_setting_outside_the_list(site):
         pytest.param("FROM (" * 2000 + "FROM t" + ")" * 2000, "nesting", id="subqueries"),
         pytest.param("SELECT n" + " + n" * 20_000 + " FROM t", "nesting", id="operators"),
         pytest.param("DELETE FROM t WHERE " + "NOT " * 20_000 + "false", "nesting", id="write"),
-        pytest.param("DELETE FROM t WHERE 0 > n" + " + n" * 900, "nesting", id="planned write"),
-        pytest.param("CREATE VIEW v AS SELECT n" + " + n" * 900 + " FROM t", "nesting", id="view"),
+        pytest.param("DELETE FROM t WHERE 0 > n" + " + n" * 1100, "nesting", id="long write"),
+        pytest.param("CREATE VIEW v AS SELECT n" + " + n" * 1100 + " FROM t", "nesting", id="view"),
         pytest.param("CREATE TABLE deep (a INT" + "[]" * 5000 + ")", "nesting", id="type"),
     ],
 )

@@ -1,9 +1,20 @@
 """EXPLAIN ANALYZE names what held a query up. Each is provoked by a wide margin."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+import wattdb
+from tests.cluster.processes import eventually
 from tests.sql.oracle import Twins
 from wattdb.local import LocalCluster
+
+TABLES = """
+    CREATE TABLE t WITH (shard_by = 'id') AS
+        SELECT i AS id, md5(i::VARCHAR) AS body FROM range(1500000) t(i);
+    CREATE TABLE lopsided WITH (shard_by = 'id') AS
+        SELECT (i < 1000)::INTEGER * i AS id, i::VARCHAR AS body FROM range(500000) t(i)
+"""
 
 
 @pytest.fixture(scope="module")
@@ -18,12 +29,7 @@ def slow(tmp_path_factory):
 @pytest.fixture(scope="module")
 def twins(slow):
     made = Twins(slow.url, "bottlenecks")
-    made.cursor.execute(
-        """CREATE TABLE t WITH (shard_by = 'id') AS
-            SELECT i AS id, md5(i::VARCHAR) AS body FROM range(1500000) t(i);
-        CREATE TABLE lopsided WITH (shard_by = 'id') AS
-            SELECT (i < 1000)::INTEGER * i AS id, i::VARCHAR AS body FROM range(500000) t(i)"""
-    )
+    made.cursor.execute(TABLES)
     yield made
     made.close()
 
@@ -34,8 +40,28 @@ def bottleneck(twins, sql):
 
 
 def test_a_cold_buffer_and_then_cpu(twins):
-    sql = "SELECT max(md5(body)) FROM t"
-    assert [bottleneck(twins, sql) for _ in range(2)] == ["disk", "CPU"]
+    twins.cursor.execute("CREATE TABLE unread AS FROM t")
+    hit_ratio = "SELECT buffer_hit_ratio < 0.9 FROM sys.nodes WHERE name = 'storage-1'"
+    assert bottleneck(twins, "SELECT max(md5(body)) FROM unread") == "disk"
+    eventually(lambda: twins.rows(hit_ratio) == [(True,)])
+    assert bottleneck(twins, "SELECT max(md5(body)) FROM unread") == "CPU"
+
+
+def test_the_queue(slow, twins):
+    pairs = "SELECT a.id FROM t a, t b WHERE hash(a.id, b.id) % {} = 0 LIMIT 1"
+
+    def hog():
+        with wattdb.connect(slow.url) as connection, connection.cursor() as cursor:
+            cursor.execute("USE bottlenecks; SET statement_timeout = '6s'")
+            with pytest.raises(Exception, match="timeout"):
+                cursor.execute(pairs.format(10**18)).fetchall()
+
+    with ThreadPoolExecutor() as threads:
+        hogs = [threads.submit(hog) for _ in range(3)]
+        eventually(lambda: twins.rows("FROM sys.queries WHERE state = 'queued'"))
+        assert bottleneck(twins, pairs.format(2)) == "the queue"
+    for each in hogs:
+        each.result()
 
 
 def test_skew(twins):

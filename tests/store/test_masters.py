@@ -7,7 +7,9 @@ from contextlib import closing
 import psutil
 import pytest
 
-from tests.store.rig import Rig
+import wattdb
+from tests.store.rig import Rig, run
+from wattdb.local import LocalCluster
 from wattdb_common.errors import ForbiddenError, UnavailableError
 from wattdb_common.proto.storage_pb2 import ClaimRequest, Writer
 from wattdb_common.proto.storage_pb2_grpc import StorageStub
@@ -43,8 +45,12 @@ def test_a_master_is_shut_out_by_the_next_which_first_hears_every_node(tmp_path)
     (directory / "local.json").unlink()
     (tmp_path / "early copy").rename(directory / "master")
     (directory / "master" / "running.json").unlink()
-    with Rig(directory, storage=1) as rig, pytest.raises(UnavailableError, match="storage-2"):
-        rig.sql("INSERT INTO t VALUES (4)")
+    with (
+        LocalCluster(directory, storage=1, processing=0) as cluster,
+        wattdb.connect(cluster.url) as connection,
+        pytest.raises(UnavailableError, match="must first hear from storage-2"),
+    ):
+        run(connection, "INSERT INTO t VALUES (4)")
 
     (tmp_path / "storage-2").rename(directory / "storage-2")
     with Rig(directory) as rig:

@@ -103,6 +103,12 @@ def test_an_exchange_carries_rows_that_do_not_compress(rack):
     assert len(runs) == 3
 
 
+def test_explain_analyze_names_the_network(rack):
+    columns = ", ".join(f"hash(n, {salt})" for salt in range(24))
+    [analysis] = rack.sql(f"EXPLAIN ANALYZE SELECT {columns} FROM spread")
+    assert "Bottleneck: network" in analysis["explain_value"]
+
+
 def test_a_broadcast_wakes_only_the_board_that_a_query_needs(rack):
     for name in NODES:
         rack.wattdb("node", "suspend", name)

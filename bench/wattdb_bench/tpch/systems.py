@@ -56,7 +56,7 @@ class WattClient:
         self._cursor.execute(sql)
 
     def append(self, table: str, rows: pa.Table) -> None:
-        # The driver's cursor takes no other statement after an ingest.
+        # After an ingest, a cursor has to prepare each statement.
         with self._cursor.connection.cursor() as cursor:
             cursor.adbc_ingest(table, rows, mode="append")
 
@@ -69,7 +69,7 @@ class DuckClient:
         return self._cursor.sql(sql).to_arrow_table()
 
     def execute(self, sql: str) -> None:
-        self._cursor.execute(sql)
+        self._cursor.execute(sql).fetchall()
 
     def append(self, table: str, rows: pa.Table) -> None:
         self._cursor.from_arrow(rows).insert_into(table)

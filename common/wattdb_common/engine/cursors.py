@@ -13,7 +13,7 @@ _IDLE_MAX = 16
 _FORMS_MAX = 2000
 _PROFILING = """
     SET enable_profiling = 'no_output';
-    SET tracked_metrics = ['io.total_bytes_read', 'system.total_bytes_spilled',
+    SET tracked_metrics = ['system.total_bytes_spilled',
         'query.total_row_groups_scanned', 'query.total_row_groups_to_scan']
 """
 

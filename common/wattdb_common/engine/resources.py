@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import grpc
+import psutil
 import pyarrow as pa
 
 from wattdb_common.config import NodeConfig
@@ -64,7 +65,9 @@ class Resources:
         self._channels: dict[str, grpc.Channel] = {}
         self._lock = threading.Lock()
         self._metered: dict[int, Usage] = {}
-        self._metered_until_s = 0.0
+        self._process = psutil.Process()
+        self._charged_cpu_s = 0.0
+        self._charged_read_bytes = 0
 
     @contextmanager
     def channel(self, address: str) -> Iterator[grpc.Channel]:
@@ -81,7 +84,7 @@ class Resources:
 
     @contextmanager
     def metering(self, usage: Usage) -> Iterator[None]:
-        """Charge `usage` with the process's CPU time, in equal parts with whatever else runs."""
+        """Charge `usage` with the process's CPU time and reads, shared with whatever else runs."""
         with self._lock:
             self._charge()
             self._metered[id(usage)] = usage
@@ -93,7 +96,9 @@ class Resources:
                 del self._metered[id(usage)]
 
     def _charge(self) -> None:
-        now_s = time.process_time()
+        # DuckDB's own count of bytes read leaves out the pages of tables.
+        cpu_s, read_bytes = time.process_time(), self._process.io_counters().read_chars
         for usage in self._metered.values():
-            usage.cpu_s += (now_s - self._metered_until_s) / len(self._metered)
-        self._metered_until_s = now_s
+            usage.cpu_s += (cpu_s - self._charged_cpu_s) / len(self._metered)
+            usage.disk_read_bytes += (read_bytes - self._charged_read_bytes) // len(self._metered)
+        self._charged_cpu_s, self._charged_read_bytes = cpu_s, read_bytes

@@ -47,10 +47,6 @@ class TaskRun:
                     self.outboxes[outlet.pipe] = outbox, self.stages[fragment.number]
 
     @property
-    def disk_read_bytes(self) -> int:
-        return sum(stage.disk_read_bytes for stage in self.usage.stages)
-
-    @property
     def row_groups_scanned(self) -> int:
         return sum(stage.row_groups_scanned for stage in self.usage.stages)
 
@@ -197,6 +193,5 @@ def _timed(rows: inbox.Batches, stage: Stage) -> inbox.Batches:
 
 def _count_profile(profile: dict[str, dict[str, int]], stage: Stage) -> None:
     stage.spilled_bytes += profile.get("system", {}).get("total_bytes_spilled", 0)
-    stage.disk_read_bytes = profile.get("io", {}).get("total_bytes_read", 0)
     stage.row_groups_scanned = profile.get("query", {}).get("total_row_groups_scanned", 0)
     stage.row_groups = profile.get("query", {}).get("total_row_groups_to_scan", 0)

@@ -72,7 +72,7 @@ class Worker(WorkerServicer):
         run = TaskRun(task, self._resources)
         if not context.add_callback(run.cancellation.cancel):
             run.cancellation.cancel()
-        with self._resources.metering(run.usage), self._opening(run):
+        with self._opening(run), self._resources.metering(run.usage):
             with self._changed:
                 self._runs[task.id] = run
                 self._changed.notify_all()

@@ -115,22 +115,23 @@ class Output(_message.Message):
     def __init__(self, arrow: _Optional[bytes] = ..., usage: _Optional[_Union[Usage, _Mapping]] = ...) -> None: ...
 
 class Usage(_message.Message):
-    __slots__ = ("cpu_s", "stages")
+    __slots__ = ("cpu_s", "stages", "disk_read_bytes")
     CPU_S_FIELD_NUMBER: _ClassVar[int]
     STAGES_FIELD_NUMBER: _ClassVar[int]
+    DISK_READ_BYTES_FIELD_NUMBER: _ClassVar[int]
     cpu_s: float
     stages: _containers.RepeatedCompositeFieldContainer[Stage]
-    def __init__(self, cpu_s: _Optional[float] = ..., stages: _Optional[_Iterable[_Union[Stage, _Mapping]]] = ...) -> None: ...
+    disk_read_bytes: int
+    def __init__(self, cpu_s: _Optional[float] = ..., stages: _Optional[_Iterable[_Union[Stage, _Mapping]]] = ..., disk_read_bytes: _Optional[int] = ...) -> None: ...
 
 class Stage(_message.Message):
-    __slots__ = ("number", "elapsed_s", "waited_s", "rows", "network_bytes", "spilled_bytes", "disk_read_bytes", "row_groups_scanned", "row_groups")
+    __slots__ = ("number", "elapsed_s", "waited_s", "rows", "network_bytes", "spilled_bytes", "row_groups_scanned", "row_groups")
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     ELAPSED_S_FIELD_NUMBER: _ClassVar[int]
     WAITED_S_FIELD_NUMBER: _ClassVar[int]
     ROWS_FIELD_NUMBER: _ClassVar[int]
     NETWORK_BYTES_FIELD_NUMBER: _ClassVar[int]
     SPILLED_BYTES_FIELD_NUMBER: _ClassVar[int]
-    DISK_READ_BYTES_FIELD_NUMBER: _ClassVar[int]
     ROW_GROUPS_SCANNED_FIELD_NUMBER: _ClassVar[int]
     ROW_GROUPS_FIELD_NUMBER: _ClassVar[int]
     number: int
@@ -139,7 +140,6 @@ class Stage(_message.Message):
     rows: int
     network_bytes: int
     spilled_bytes: int
-    disk_read_bytes: int
     row_groups_scanned: int
     row_groups: int
-    def __init__(self, number: _Optional[int] = ..., elapsed_s: _Optional[float] = ..., waited_s: _Optional[float] = ..., rows: _Optional[int] = ..., network_bytes: _Optional[int] = ..., spilled_bytes: _Optional[int] = ..., disk_read_bytes: _Optional[int] = ..., row_groups_scanned: _Optional[int] = ..., row_groups: _Optional[int] = ...) -> None: ...
+    def __init__(self, number: _Optional[int] = ..., elapsed_s: _Optional[float] = ..., waited_s: _Optional[float] = ..., rows: _Optional[int] = ..., network_bytes: _Optional[int] = ..., spilled_bytes: _Optional[int] = ..., row_groups_scanned: _Optional[int] = ..., row_groups: _Optional[int] = ...) -> None: ...

@@ -81,6 +81,8 @@ class Member:
         self.account = Account(self.profile, record.cores, self.state)
         # A plug sees more than the node's own meter.
         self._metering = None if self.board.meter or config.cluster_meter else Metering()
+        if not self._metering:
+            self.account.meter = "a plug that is yet to be read"
         self._put_to_sleep = False
         self._called_at: float | None = None
 

@@ -61,7 +61,7 @@ def _hit_ratio(run: QueryRun, node: str) -> float:
     stages = run.usage[node].stages
     scanned = sum(s.row_groups_scanned for s in stages) / max(1, sum(s.row_groups for s in stages))
     wanted_bytes = run.tasks[node].stored.page_bytes * scanned
-    return max(0.0, 1 - sum(s.disk_read_bytes for s in stages) / max(1.0, wanted_bytes))
+    return max(0.0, 1 - run.usage[node].disk_read_bytes / max(1.0, wanted_bytes))
 
 
 def _total(usage: Mapping[str, Usage], figure: str) -> tuple[int, str]:
@@ -87,7 +87,7 @@ def _bottleneck(run: QueryRun, statement: Statement, running_s: float) -> str:
             f"network. {node} shipped {format_size(sent_bytes)}: "
             "shard joined tables by their join key, or fetch fewer rows."
         )
-    read_bytes, node = _total(run.usage, "disk_read_bytes")
+    read_bytes, node = max((usage.disk_read_bytes, node) for node, usage in run.usage.items())
     if read_bytes > _DISK_BYTES_MIN and _hit_ratio(run, node) < 0.5:
         return (
             f"disk. {node} read {format_size(read_bytes)} that its buffer lacked: "

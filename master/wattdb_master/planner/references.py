@@ -96,7 +96,7 @@ def find_references(
 def _note_calls(node: Node, found: References) -> None:
     kind = node.get("type")
     if isinstance(kind, str) and kind.endswith("_NODE") and kind not in _QUERY_NODES:
-        raise UnsupportedError("a CTE may only hold a SELECT")
+        raise UnsupportedError("a WITH clause may only hold a SELECT")
     if node.get("type") == "TABLE_FUNCTION":
         name = fold(node["function"].get("function_name", ""))
         if name in CATALOG_TABLE_FUNCTIONS:
