@@ -137,14 +137,15 @@ class Duck:
         self._database.begin().executemany(sql, rows).commit()
 
     def load(self, table: str, file: Path) -> None:
-        self._database.execute(f"CREATE TABLE {table} AS FROM {quote_text(str(file))}")
+        self.client.execute(f"CREATE TABLE {table} AS FROM {quote_text(str(file))}")
 
     def command(self, sql: str, output: Path | None = None) -> None:
         sql = f"COPY ({sql}) TO {quote_text(str(output))}" if output else sql
         _run("-c", _DUCKDB_COMMAND, self._copy, self._threads, sql)
 
     def sql_box(self, sql: str) -> None:
-        self._database.execute(sql).fetchmany(1000)
+        with self._database.cursor() as cursor:
+            cursor.execute(sql).fetchmany(1000)
 
     def back_up(self, directory: Path) -> None:
         self._database.execute(f"EXPORT DATABASE {quote_text(str(directory))} (FORMAT parquet)")
