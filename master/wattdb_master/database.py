@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import pyarrow as pa
 
+from wattdb_common.allocator import tune_allocator
 from wattdb_common.config import MasterConfig
 from wattdb_common.engine.duck import machine_settings
-from wattdb_common.engine.resources import keep_within
 from wattdb_master.cluster.cluster import Cluster
 from wattdb_master.execution.history import History
 from wattdb_master.execution.queries import Queries
@@ -19,7 +19,7 @@ from wattdb_master.writes.writes import Writes
 
 class Database:
     def __init__(self, config: MasterConfig, cluster: Cluster) -> None:
-        keep_within(config.memory_bytes)
+        tune_allocator(config.memory_bytes)
         self.store = Store(config, cluster)
         self.history = History(cluster.query_joules)
         self.system_tables: dict[str, Callable[[], pa.Table]] = {

@@ -1,7 +1,5 @@
 """What the tasks on one node share: DuckDB, memory, swap, threads and channels."""
 
-import ctypes
-import platform
 import threading
 import time
 from collections.abc import Iterator, Sequence
@@ -10,8 +8,8 @@ from pathlib import Path
 
 import grpc
 import psutil
-import pyarrow as pa
 
+from wattdb_common.allocator import tune_allocator
 from wattdb_common.config import NodeConfig
 from wattdb_common.engine.cursors import Cursors
 from wattdb_common.engine.duck import open_database
@@ -27,8 +25,6 @@ _PROCESS_BYTES = 130_000_000
 # DuckDB's limit covers neither Arrow's buffers nor all of its own.
 _DUCKDB_SHARE = 0.75
 _DUCKDB_BYTES_MIN = 64_000_000
-_SMALL_PROCESS_BYTES = 1_000_000_000
-_M_MMAP_THRESHOLD = -3
 
 
 def duckdb_memory_bytes(process_bytes: int) -> int:
@@ -36,19 +32,9 @@ def duckdb_memory_bytes(process_bytes: int) -> int:
     return max(_DUCKDB_BYTES_MIN, int((process_bytes - _PROCESS_BYTES) * _DUCKDB_SHARE))
 
 
-def keep_within(process_bytes: int) -> None:
-    """In a small process, large buffers go back to the system at once, which costs some speed."""
-    if process_bytes < _SMALL_PROCESS_BYTES:
-        pa.set_memory_pool(pa.system_memory_pool())
-        if platform.libc_ver()[0] == "glibc":
-            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 2**18)
-
-
 class Resources:
     def __init__(self, config: NodeConfig, directories: Sequence[Path] = ()) -> None:
-        # Arrow's own allocator keeps freed memory for each thread that has used it.
-        pa.set_memory_pool(pa.system_memory_pool())
-        keep_within(config.memory_bytes)
+        tune_allocator(config.memory_bytes)
         self.swap = Swap(config.swap_dir, config.swap_quota_bytes)
         self.database = open_database(
             directories=directories,
