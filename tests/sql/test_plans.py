@@ -46,6 +46,16 @@ def test_the_cheapest_exchange_is_picked(large, sql, expected):
     assert exchanges(large.plan(sql)) == expected
 
 
+@pytest.mark.parametrize("key", ["id % 100", "left(tag, 1)", "seen::DATE", "unnest([id % 3, 7])"])
+def test_groups_of_a_computed_key_are_formed_before_rows_are_shipped(twins, key):
+    twins.run(
+        """CREATE TABLE event WITH (shard_by = 'id') AS SELECT i AS id, md5(i::VARCHAR) AS tag,
+        TIMESTAMP '2026-01-01' + to_seconds(i) AS seen FROM range(100000) t(i)"""
+    )
+    plan = twins.plan(f"SELECT k, sum(id) FROM (SELECT {key} AS k, id FROM event) GROUP BY k")
+    assert "partial aggregates are combined" in plan
+
+
 def test_a_small_side_filters_a_large_one_before_it_moves(large):
     sql = "SELECT count(*) FROM land LEFT JOIN visit ON page = land.id * 9999"
     assert "the small side filters the large side" in large.plan(sql)

@@ -5,7 +5,7 @@ A DuckDB in this process turns values into text, so they are spelled as DuckDB s
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
@@ -145,15 +145,17 @@ def _one_row(sql: str) -> tuple[Any, ...]:
 
 
 def _write_csv(answer: Answer, stream: IO[bytes], *, spreadsheet: bool) -> int:
-    def line(fields: list[tuple[str, bool]]) -> str:
-        texts = [
-            f"no_formula({sql})" if spreadsheet and is_text else sql for sql, is_text in fields
-        ]
-        return "concat_ws(',', " + ", ".join(f"csv_field({text})" for text in texts) + ") || '\n'"
+    def field(text: str, data_type: pa.DataType) -> str:
+        if _is_number(data_type) or (pa.types.is_temporal(data_type) and not spreadsheet):
+            return f"coalesce({text}, '')"
+        return f"csv_field(no_formula({text}))" if spreadsheet else f"csv_field({text})"
 
-    (header,) = _one_row(line([(quote_text(name), True) for name in answer.schema.names]))
+    def line(fields: Iterable[str]) -> str:
+        return f"concat_ws(',', {', '.join(fields)}) || '\n'"
+
+    (header,) = _one_row(line(field(quote_text(name), pa.string()) for name in answer.schema.names))
     stream.write(header.encode("utf-8-sig" if spreadsheet else "utf-8"))
-    fields = [(f"c{i}::VARCHAR", not _is_number(t)) for i, t in enumerate(answer.schema.types)]
+    fields = (field(f"c{index}::VARCHAR", each) for index, each in enumerate(answer.schema.types))
     return _write_lines(answer, line(fields), stream)
 
 

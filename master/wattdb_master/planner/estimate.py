@@ -35,6 +35,8 @@ _PATTERN_SHARE = 0.1
 _UNNEST_FACTOR = 4
 _PATTERNS = {"~~", "~~*", "!~~", "!~~*", "contains", "prefix", "suffix", "lower", "upper"}
 _FEW_VALUES = {"year": 10, "quarter": 4, "month": 12, "day": 31, "dayofweek": 7, "hour": 24}
+# Parts of an expression that give different results for different values, by and large.
+_KEEP_APART = {"COLUMN_REF", "CONSTANT", "CAST", "TYPE", "+", "-", "*", "||", "hash", "md5"}
 _COSTLY = ("regexp_", "json_", "md5", "sha", "levenshtein", "jaro", "icu_", "strptime")
 
 
@@ -42,6 +44,8 @@ _COSTLY = ("regexp_", "json_", "md5", "sha", "levenshtein", "jaro", "icu_", "str
 class _Facts:
     distinct: float = 1e5
     """In the table that it came from, before any filter."""
+    narrowed: bool = False
+    """A function has merged values, so `distinct` is only the most that there could be."""
     width_bytes: float = 12
     table_rows: float = math.inf
     least: float | None = None
@@ -93,7 +97,7 @@ class Estimates:
         """How many different values these columns have among so many rows."""
         possible = 1.0
         for key in keys:
-            possible = min(possible * self._of(key).distinct, 1e18)
+            possible = min(possible * _likely_distinct(self._of(key)), 1e18)
         return max(1.0, -possible * math.expm1(-rows / possible))
 
     def work_s(self, operator: Operator) -> float:
@@ -140,9 +144,12 @@ class Estimates:
             return self._of(expression.sql)
         inputs = [self._of(column) for column in expression.columns]
         most = max(inputs, key=lambda facts: facts.distinct, default=_Facts(distinct=1))
-        names = {node.get("function_name", "") for node in syntax.walk(expression.syntax)}
+        names = set(map(_part_name, syntax.walk(expression.syntax))) - {""}
         distinct = min([most.distinct, *(_FEW_VALUES[name] for name in names & _FEW_VALUES.keys())])
-        return replace(most, distinct=distinct, least=None, greatest=None)
+        if most.type.startswith("TIMESTAMP") and "AS DATE)" in expression.sql:
+            names.add("date")
+        narrowed = most.narrowed or not names <= _KEEP_APART
+        return replace(most, distinct=distinct, narrowed=narrowed, least=None, greatest=None)
 
     def _describe(
         self, scan: tree.Scan, snapshot: Snapshot, profiles: Mapping[int, ColumnProfile]
@@ -258,6 +265,19 @@ class Estimates:
             cost_s = sum(map(_function_s, filter(None, names)))
             self._row_s[expression] = cost_s
         return self._row_s[expression]
+
+
+def _part_name(node: syntax.Node) -> str:
+    return str(node.get("function_name") or node.get("class", ""))
+
+
+def _likely_distinct(facts: _Facts) -> float:
+    """Erring low costs a needless partial aggregate. Erring high ships every row."""
+    return (
+        min(facts.distinct, max(math.sqrt(facts.distinct), 100))
+        if facts.narrowed
+        else facts.distinct
+    )
 
 
 def _function_s(name: str) -> float:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wattdb_common.engine.duck import Cursor, duck_errors
 from wattdb_common.engine.scans import register_stream
@@ -21,6 +22,13 @@ def vector_sql(row_id: str, source: str) -> str:
 
 def together(entries: Iterable[Entry]) -> pa.Table:
     return pa.concat_tables([entry.table for entry in entries])
+
+
+def _bits_set(words: pa.UInt64Array) -> int:
+    bits = pa.Array.from_buffers(
+        pa.bool_(), 64 * len(words), [None, words.buffers()[1]], offset=64 * words.offset
+    )
+    return int(bits.true_count)
 
 
 class DeleteVectors:
@@ -50,9 +58,10 @@ class DeleteVectors:
 
     def count(self, vector: pa.Table, row_ids: tuple[int, int] = (0, 2**63 - 1)) -> int:
         """The rows that it deletes, give or take a word at each end of a range of their ids."""
-        within = f"word BETWEEN {row_ids[0] >> 6} AND {row_ids[1] >> 6}"
-        sql = f"SELECT coalesce(sum(bit_count(bits::HUGEINT)), 0)::BIGINT FROM these WHERE {within}"
-        return int(self._query(sql, these=vector)[0][0].as_py())
+        first, last = (pa.scalar(each >> 6, pa.int64()) for each in row_ids)
+        word = vector["word"]
+        within = pc.and_(pc.greater_equal(word, first), pc.less_equal(word, last))
+        return sum(map(_bits_set, vector["bits"].filter(within).chunks))
 
     def share_a_row(self, these: pa.Table, those: pa.Table) -> bool:
         return bool(self._query(f"SELECT 1 {_SHARED_BITS} LIMIT 1", these=these, those=those))
