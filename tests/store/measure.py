@@ -1,4 +1,4 @@
-"""The figures in docs/durability.md: `python -m tests.store.measure --help`."""
+"""The figures for storage in docs/benchmarks.md: `python -m tests.store.measure --help`."""
 
 import statistics
 import subprocess

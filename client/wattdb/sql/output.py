@@ -17,6 +17,7 @@ import pyarrow as pa
 
 from wattdb.sql.formats import OutputFormat
 from wattdb.sql.running import Answer
+from wattdb_common.engine.batches import gathered
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_text
 
@@ -98,6 +99,7 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_file(answer: Answer, format_: OutputFormat, path: Path) -> int:
     if format_ is OutputFormat.PARQUET:
         return _write_parquet(answer, path)
+    answer.batches = map(pa.concat_batches, gathered(answer.batches))
     compression = _COMPRESSIONS.get(path.suffix.lower())
     with pa.output_stream(path.open("wb"), compression=compression) as stream:
         return write_text(answer, format_, stream)

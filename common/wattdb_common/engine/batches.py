@@ -1,6 +1,7 @@
 """Arrow batches as messages, and the column types that need help to survive the trip."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -15,6 +16,7 @@ MESSAGE_BYTES = 2 * 2**20
 Columns = dict[str, str]
 """The name of each one's type."""
 
+_GATHERED_BYTES = 8_000_000
 _TYPES_KEY = b"wattdb.types"
 # Arrow turns these into text and structs.
 _CHANGED_BY_ARROW = re.compile(r"\b(ENUM|TUPLE)\(")
@@ -58,6 +60,23 @@ def message_sized(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]
                 yield from message_sized([batch.slice(0, half), batch.slice(half)])
                 continue
         yield batch
+
+
+def gathered(
+    batches: Iterable[pa.RecordBatch], rows_max: float = math.inf
+) -> Iterator[list[pa.RecordBatch]]:
+    """Enough rows at a time that the cost of a query over them does not count."""
+    group: list[pa.RecordBatch] = []
+    rows = size_bytes = 0
+    for batch in batches:
+        if batch.num_rows:
+            group.append(batch)
+            rows, size_bytes = rows + batch.num_rows, size_bytes + batch.nbytes
+        if size_bytes >= _GATHERED_BYTES or rows >= rows_max:
+            yield group
+            group, rows, size_bytes = [], 0, 0
+    if group:
+        yield group
 
 
 def shippable(expression: str, type_name: str) -> str:

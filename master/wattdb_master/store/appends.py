@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from wattdb_common.engine.batches import gathered
 from wattdb_common.engine.duck import duck_errors
 from wattdb_common.engine.scans import draining, read_ahead, register_rows
 from wattdb_common.errors import UnavailableError
@@ -31,7 +32,6 @@ _DELTA_ROWS_MAX = 64
 _DELTA_BYTES_MAX = 128_000
 _LARGE_BYTES = 32_000_000
 _ROOMY_BYTES = 256_000_000
-_ROUTED_BYTES = 8_000_000
 # Rows with no key are dealt out in runs, so that a scan can skip the runs of other nodes.
 _RUN_ROWS = 2048
 # The node sorts a segment's rows, and spills what does not fit.
@@ -94,7 +94,7 @@ class Append:
             )
             full_rows, full_bytes = rows_max(table, memory_bytes), memory_bytes * _SEGMENT_MEMORIES
             try:
-                for rows in _gathered(batches, max(full_rows // 8, 1)):
+                for rows in map(pa.Table.from_batches, gathered(batches, max(full_rows // 8, 1))):
                     if any(
                         u.rows > full_rows or u.size_bytes > full_bytes for u in uploads.values()
                     ):
@@ -182,18 +182,3 @@ def _builders(
         node = builders[shard] = min(wanting or awake, key=lambda n: (n in cramped, builds[n]))
         builds[node] += 1
     return builders
-
-
-def _gathered(batches: Iterable[pa.RecordBatch], rows_max: int) -> Iterator[pa.Table]:
-    """Enough rows at a time that the cost of a call does not count."""
-    group: list[pa.RecordBatch] = []
-    rows = size_bytes = 0
-    for batch in batches:
-        if batch.num_rows:
-            group.append(batch)
-            rows, size_bytes = rows + batch.num_rows, size_bytes + batch.nbytes
-        if size_bytes >= _ROUTED_BYTES or rows >= rows_max:
-            yield pa.Table.from_batches(group)
-            group, rows, size_bytes = [], 0, 0
-    if group:
-        yield pa.Table.from_batches(group)
