@@ -13,6 +13,7 @@ from wattdb_master.planner.distribute.options import Team
 from wattdb_master.planner.distribute.search import distribute
 from wattdb_master.planner.estimate import Estimates
 from wattdb_master.planner.offload import Offload, offload_above_scans, offload_that_pays
+from wattdb_master.planner.order_joins import order_joins
 from wattdb_master.planner.samples import ColumnProfile, Samples
 from wattdb_master.planner.skip_segments import scan_comparisons
 from wattdb_master.planner.tree import Operator
@@ -31,12 +32,13 @@ class Template:
         self, root: Operator, snapshot: Snapshot, samples: Samples, constants: Constants
     ) -> None:
         self.root = root
-        self.operators = list(tree.operators(root))
-        self.scans = scan_comparisons(self.operators)
+        self.scans = scan_comparisons(tree.operators(root))
         self.tables = list({scan.table.id: scan.table for scan in self.scans}.values())
         self._samples = samples
         self._sizes = self._sizes_in(snapshot)
         self.estimates = Estimates(root, snapshot, self._profiles, constants)
+        order_joins(root, self.estimates)
+        self.operators = list(tree.operators(root))
         self._shares = self._shares_with(constants)
         self._offloads: dict[Placement, Offload] = {"storage": Offload()}
         self._fragments: dict[Hashable, list[Fragment]] = {}
