@@ -104,13 +104,12 @@ def test_analyze_gives_each_stages_figures_and_a_bottleneck(large):
 
 def test_joins_are_ordered_by_the_sizes_of_tables_and_not_of_their_samples(twins):
     twins.run(
-        "CREATE TABLE buyer AS SELECT i AS b, i % 20 AS b_land FROM range(400000) t(i)",
-        "CREATE TABLE seller AS SELECT i AS s, i % 20 AS s_land FROM range(30000) t(i)",
-        "CREATE TABLE deal AS SELECT i * 7 AS d_b, i % 30000 AS d_s FROM range(50000) t(i)",
-        "CREATE TABLE land AS SELECT i AS l, i % 20 = 0 AS is_near FROM range(200) t(i)",
+        "CREATE TABLE visit AS SELECT i AS v, i % 20000 AS v_page FROM range(600000) t(i)",
+        "CREATE TABLE edit AS SELECT i AS e, i % 20000 AS e_page FROM range(600000) t(i)",
+        "CREATE TABLE flagged AS SELECT i * 7 AS f FROM range(20000) t(i)",
     )
-    sql = """SELECT count(*), sum(b + s) FROM buyer, seller, deal, land
-        WHERE b = d_b AND s = d_s AND b_land = s_land AND l = s_land AND is_near AND b > s"""
+    sql = """SELECT count(*), sum(v + e) FROM visit, edit, flagged
+        WHERE v_page = e_page AND v = f AND e % 5 = 0 AND f > e"""
     sizes = [int(n.replace(",", "")) for n in re.findall(r"~([\d,]+) rows", twins.plan(sql))]
-    assert max(sizes) <= 400_000
+    assert max(sizes) <= 600_000
     twins.check_on_any_plan(sql)
