@@ -1,9 +1,7 @@
 """The dashboard of a running cluster, in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import wattdb
 from tests.cluster.processes import is_frozen
@@ -24,14 +22,6 @@ def cluster(tmp_path_factory):
             name = quote_name(MARKUP)
             cursor.execute(f"CREATE TABLE {name} AS SELECT '{MARKUP}' AS {name} FROM range(5000)")
         yield cluster
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need chromium on the PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

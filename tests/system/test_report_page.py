@@ -1,12 +1,10 @@
 """The energy report, from a real run, in a real browser."""
 
-import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 WATTDB = Path(sysconfig.get_path("scripts")) / "wattdb"
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -25,14 +23,6 @@ def report(tmp_path_factory):
     )
     subprocess.run([WATTDB, *arguments.split()], cwd=directory, check=True)
     return directory / "energy-report.html"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need chromium on the PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
