@@ -14,6 +14,11 @@ class _NoDataFrames(MetaPathFinder):
 def hide_data_frames() -> None:
     """Call before importing pyarrow or ADBC, which load NumPy, pandas and Polars if they can.
 
-    That costs a third of a second and 60 MB. Only for a process that runs no user's code.
+    That costs a third of a second and 60 MB.
     """
     sys.meta_path.insert(0, _NoDataFrames())
+
+
+def allow_data_frames() -> None:
+    """Call before running other people's code, which may need them."""
+    sys.meta_path[:] = [each for each in sys.meta_path if not isinstance(each, _NoDataFrames)]

@@ -182,3 +182,13 @@ def test_a_node_loads_nothing_that_only_others_need(modules, too_heavy):
     script = f"import sys, {modules}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {*too_heavy, "pydantic", "rich", "typer", "wattdb", "wattdb_master"} & set(loaded)
+
+
+def test_a_user_s_policy_may_import_pandas(directory, tmp_path):
+    policy = "import pandas\nfrom wattdb_master.energy.policies.rivals import Static"
+    (tmp_path / "mine.py").write_text(policy)
+    options = ["--storage", 1, "--processing", 0, "--policy", "mine:Static"]
+    wattdb("up", "--dir", directory, "--detach", *options, PYTHONPATH=tmp_path)
+    assert wattdb("sql", "FROM range(41, 42)", "--format", "csv", "--dir", directory).endswith(
+        "41\n"
+    )

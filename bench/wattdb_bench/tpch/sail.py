@@ -12,6 +12,7 @@ import pyarrow as pa
 from wattdb_bench.tpch.systems import PARQUET, Reader, System
 from wattdb_common.addresses import join_address
 from wattdb_common.errors import NotFoundError
+from wattdb_common.imports import allow_data_frames
 
 
 class SailClient:
@@ -41,6 +42,7 @@ def sail_system(files: dict[str, Path], workers: int, threads: int) -> Iterator[
         TOKIO_WORKER_THREADS=str(threads),
         RUST_LOG="error",
     )
+    allow_data_frames()
     from pysail.spark import SparkConnectServer
     from pyspark.sql import SparkSession
 

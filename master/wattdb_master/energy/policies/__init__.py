@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from wattdb_common.errors import InvalidError
+from wattdb_common.imports import allow_data_frames
 from wattdb_master.energy.policies.base import Decision, Policy, PolicyFactory
 
 __all__ = ["POLICY_NAMES", "Decision", "Policy", "PolicyFactory", "load_policy"]
@@ -24,6 +25,8 @@ def load_policy(name: str) -> PolicyFactory:
         raise InvalidError(
             f"no policy '{name}': give one of {', '.join(POLICY_NAMES)}, or module:Class"
         )
+    if name not in _BUILT_IN:
+        allow_data_frames()
     try:
         policy: PolicyFactory = getattr(import_module(module), class_name)
         is_policy = isinstance(policy, type) and issubclass(policy, Policy)
