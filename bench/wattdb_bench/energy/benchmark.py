@@ -162,10 +162,12 @@ class _Experiment:
         load = Load(step_s, [share * self.capacity_per_s for share in shares])
         title = f"{name}: {len(shares)} steady loads"
         recording = self._replay(title, setup, self._arrivals(load), load.seconds + self.target_s)
-        return [
+        steps = (
             yardstick.measure(recording, (slot + _ADJUSTING_SHARE) * step_s, (slot + 1) * step_s)
             for slot in range(len(shares))
-        ]
+        )
+        # A short step that drains a backlog can serve more than the next one does.
+        return sorted(steps, key=lambda each: each.queries_per_s)
 
     def _arrivals(self, load: Load) -> list[Arrival]:
         return draw_arrivals(load, list(self._rig.answers), self._options.seed)
