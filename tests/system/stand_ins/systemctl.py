@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 STATE = Path("/run/units")
@@ -42,8 +43,10 @@ def script_of(unit):
 
 def stop(unit):
     if pid := pid_of(unit):
-        os.kill(pid, signal.SIGTERM)
-        os.kill(pid, signal.SIGCONT)
+        # It may have ended before the second signal.
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGTERM)
+            os.kill(pid, signal.SIGCONT)
     while pid_of(unit):
         time.sleep(0.05)
 
