@@ -1,4 +1,4 @@
-"""The figures for storage in docs/benchmarks.md: `python -m tests.store.measure --help`."""
+"""Measures loads, small writes and look-ups: `python -m tests.store.measure --help`."""
 
 import statistics
 import subprocess

@@ -1,6 +1,6 @@
 """Each node on a host of its own, at 1 Gbit/s, with TLS and Wake-on-LAN broadcasts.
 
-WATTDB_TEST_SCALE=1 with `pytest -s` prints the figures in docs/benchmarks.md.
+WATTDB_TEST_SCALE=1 with `pytest -s` prints times and bytes shipped.
 """
 
 import json
