@@ -1,5 +1,5 @@
-# Any image with Python 3.11 or later, venv, glibc, bash and flock will do, on amd64 or arm64.
-ARG BASE=python:3.11-slim
+# Any image with Python 3.14 or later, venv, glibc, bash and flock will do, on amd64 or arm64.
+ARG BASE=python:3.14-slim
 
 FROM ${BASE} AS build
 COPY . /source

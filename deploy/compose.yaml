@@ -42,7 +42,7 @@ services:
       context: ..
       dockerfile: deploy/Dockerfile
       args:
-        BASE: ${WATTDB_BASE:-python:3.11-slim}
+        BASE: ${WATTDB_BASE:-python:3.14-slim}
     hostname: master
     command: wattdb serve master --config /etc/wattdb/master.toml
     ports:

@@ -2,12 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn, track
-
-T = TypeVar("T")
 
 Update = Callable[[float, str], None]
 """Takes the share done, from 0 to 1, and a note on what is happening now."""
@@ -19,7 +16,7 @@ def note(text: str) -> None:
     _console.print(text, soft_wrap=True)
 
 
-def tracked(items: Iterable[T], title: str, total: float | None = None) -> Iterable[T]:
+def tracked[T](items: Iterable[T], title: str, total: float | None = None) -> Iterable[T]:
     """A bar on a terminal, and nothing anywhere else."""
     if not _console.is_terminal:
         return items

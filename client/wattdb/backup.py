@@ -156,7 +156,7 @@ def _checked_definitions(directory: Path) -> list[dict[str, Any]]:
         digests = {
             number: (t["sha256"], t["rows"], _label(t)) for number, t in _tables(definitions)
         }
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise InvalidError(f"{directory / _MANIFEST} is damaged") from None
     for number, (digest, _, label) in digests.items():
         if _digest(path := _file(directory, number)) != digest:

@@ -1,7 +1,5 @@
 """Connecting with the stock ADBC driver, and reading its errors."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -53,7 +53,7 @@ def parse_url(url: str) -> Endpoint:
         if parts.hostname and parts.port and token.isascii() and token.isprintable():
             ca = _read_ca(query["ca"], encrypted) if "ca" in query else ""
             return Endpoint(parts.hostname, parts.port, token, encrypted, ca)
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         pass
     # The URL is not repeated, since it may hold a token.
     raise InvalidError("a URL must look like grpc://HOST:PORT?token=TOKEN; `wattdb url` prints it")
@@ -73,7 +73,7 @@ def _read_ca(text: str, encrypted: bool) -> str:
     try:
         der = base64.urlsafe_b64decode(text + "==")
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=der)
-    except (ValueError, ssl.SSLError):
+    except ValueError, ssl.SSLError:
         raise InvalidError(
             "the certificate in the URL is damaged: was the URL cut short?"
         ) from None

@@ -29,7 +29,7 @@ class Authority:
             stored = path.read_bytes()
             key = serialization.load_pem_private_key(stored, password=None)
             self._certificate = x509.load_pem_x509_certificate(stored)
-        except (OSError, ValueError, TypeError):
+        except OSError, ValueError, TypeError:
             key = None
         if not isinstance(key, ec.EllipticCurvePrivateKey):
             raise InvalidError(f"{path} is not a readable key and certificate that WattDB made")

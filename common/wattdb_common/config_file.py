@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields, is_dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -25,8 +25,6 @@ from wattdb_common.directories import make_token_file
 from wattdb_common.errors import InvalidError, NotFoundError
 from wattdb_common.profiles import load_profile
 from wattdb_common.units import parse_size, parse_time
-
-_Config = TypeVar("_Config")
 
 _UNITS: dict[str, Callable[[str], float]] = {"_bytes": parse_size, "_s": parse_time}
 _TOKEN_KEYS = ("token", "client_token")
@@ -100,7 +98,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InvalidError(f"{path} is not valid TOML: {error}") from None
 
 
-def check(kind: type[_Config], table: Mapping[str, Any], source: object, at: str = "") -> _Config:
+def check[Config](
+    kind: type[Config], table: Mapping[str, Any], source: object, at: str = ""
+) -> Config:
     """The dataclass that a TOML table describes. `at` is the table's own key in `source`."""
     try:
         config = _build(kind, table, at)
@@ -148,7 +148,7 @@ def _check_ca(path: Path) -> None:
     text = _read_text(path, "TLS needs a copy of the master's ca.crt, and")
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
-    except (ssl.SSLError, TypeError, ValueError):
+    except ssl.SSLError, TypeError, ValueError:
         raise InvalidError(f"{path} is not a certificate: copy the master's ca.crt") from None
 
 

@@ -51,7 +51,7 @@ def read_record(path: Path, format_version: int) -> dict[str, Any] | None:
     """What `write_record` stored, or None if there is no such file."""
     try:
         record = dict(json.loads(path.read_bytes()))
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     except (OSError, TypeError, ValueError) as error:
         raise InvalidError(f"cannot read {path}: {error}") from None

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
-Value = TypeVar("Value")
 _Job = Callable[[], None]
 
 IDLE_S_MAX = 5.0
@@ -25,7 +24,9 @@ class ThreadPool(Executor):
         self._idle: list[SimpleQueue[_Job]] = []
         self._waiting: deque[_Job] = deque()
 
-    def submit(self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Future[Value]:
+    def submit[Value](
+        self, fn: Callable[..., Value], /, *args: Any, **kwargs: Any
+    ) -> Future[Value]:
         future: Future[Value] = Future()
         job = partial(_run, future, partial(fn, *args, **kwargs))
         with self._lock:
@@ -60,7 +61,7 @@ class ThreadPool(Executor):
                     self._idle.append(inbox)
 
 
-def _run(future: Future[Value], call: Callable[[], Value]) -> None:
+def _run[Value](future: Future[Value], call: Callable[[], Value]) -> None:
     if future.set_running_or_notify_cancel():
         try:
             future.set_result(call())

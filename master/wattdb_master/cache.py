@@ -3,12 +3,9 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Generic, TypeVar
-
-Value = TypeVar("Value")
 
 
-class Cache(Generic[Value]):
+class Cache[Value]:
     """Forgets what was used longest ago. A key holds all that its value depends on."""
 
     def __init__(self, size_max: int) -> None:

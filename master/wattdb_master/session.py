@@ -1,13 +1,11 @@
 """One connection: its settings, its transaction, and what each kind of statement leads to."""
 
-from __future__ import annotations
-
 import random
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal
 
 import pyarrow as pa
 from duckdb import StatementType as Kind
@@ -28,7 +26,6 @@ from wattdb_master.store.transaction import Transaction
 if TYPE_CHECKING:
     from wattdb_master.database import Database
 
-Value = TypeVar("Value")
 
 _NO_COLUMNS = pa.schema([])
 _COUNT_SCHEMA = pa.schema({"Count": pa.int64()})
@@ -213,7 +210,7 @@ class Session:
         count = pa.record_batch([[changed]], schema=_COUNT_SCHEMA)
         return Result(statement, _COUNT_SCHEMA, [count], changed)
 
-    def _writing(
+    def _writing[Value](
         self, work: Callable[[Transaction], Value], statement: Statement, attempts: int
     ) -> Value:
         """In the open transaction, or else in one of its own."""

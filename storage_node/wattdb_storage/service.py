@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from itertools import chain
-from typing import TypeAlias
 
 import grpc
 import pyarrow as pa
@@ -27,7 +26,7 @@ from wattdb_common.segment_files import SegmentFiles
 from wattdb_storage.build import build_segment, cursor_for
 from wattdb_storage.page_buffer import PageBuffer
 
-Context: TypeAlias = grpc.ServicerContext
+type Context = grpc.ServicerContext
 
 _BATCH_ROWS = 16_384
 

@@ -144,6 +144,7 @@ def test_beyond_loopback_tls_is_the_default_and_no_default_stops_a_board(file, t
         ("port = 3", "port = 2", "storage-1 and storage-2 have one switch"),
         ("2.12", "2.11", "storage-1 and storage-2 have the same address"),
         ("2.12", "2.12; reboot", "nodes.storage-2.address must be a host name"),
+        ("[ssh]", 'python = "/bin/python3; id"\n[ssh]', "python must be a plain, absolute path"),
         ("switch = ", "# ", "nodes.storage-1 halts, and so needs a switch"),
         ("/mnt/ssd/wattdb", "/home", "a directory of WattDB's own"),
         ("/mnt/ssd/wattdb", "/mnt/../etc", "a directory of WattDB's own"),

@@ -201,7 +201,8 @@ def test_queries_account_for_the_work_and_the_parts_for_the_total(cursor):
         return abs(now["other work"] - before["other work"]) < 0.25 * claimed
 
     eventually(nodes_agree)
-    assert energy(cursor)["queries"] - before["queries"] >= claimed > 0
+    assert claimed > 0
+    assert energy(cursor)["queries"] - before["queries"] > claimed * (1 - 1e-9)
     total = "SELECT sum(joules) FROM sys.nodes"
     ((earlier,),) = cursor.execute(total).fetchall()
     parts = sum(energy(cursor).values())

@@ -17,6 +17,7 @@ from wattdb.deploy.inventory import read_inventory
 CHECKOUT = Path(__file__).parents[2]
 DEPENDENCIES = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["dependencies"]
 INVENTORY = """
+python = "/opt/own-python/bin/{python}"
 wheels = "wheels"
 
 [ssh]
@@ -59,8 +60,7 @@ def start_sshd(host, directory):
 @needs_root
 @pytest.mark.timeout(1200)
 def test_a_cluster_is_deployed_left_alone_upgraded_and_changed(tmp_path):
-    python = subprocess.check_output(["/usr/bin/python3", "--version"], text=True).split()[1]
-    download_wheels(tmp_path / "wheels", "--python-version", python)
+    download_wheels(tmp_path / "wheels")
     subprocess.run(
         ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / "key"], check=True
     )
@@ -70,7 +70,10 @@ def test_a_cluster_is_deployed_left_alone_upgraded_and_changed(tmp_path):
         hosts = master, node = [network.add_host(name) for name in ("master", "storage-1")]
         for host in hosts:
             start_sshd(host, tmp_path)
-        inventory.write_text(INVENTORY.format(master=master.address, node=node.address))
+        python = f"python3.{sys.version_info.minor}"
+        inventory.write_text(
+            INVENTORY.format(master=master.address, node=node.address, python=python)
+        )
 
         def deploy(*options, check=True):
             done = network.operator.wattdb("deploy", inventory, *options, check=False)
@@ -81,6 +84,9 @@ def test_a_cluster_is_deployed_left_alone_upgraded_and_changed(tmp_path):
         def wattdb(*arguments):
             return network.operator.wattdb(*arguments, "--url", url).stdout
 
+        assert f"/opt/own-python/bin/{python} is missing" in deploy("--dry-run", check=False)
+        for host in hosts:
+            host.shell(f"mkdir /opt/own-python && mount --bind {sys.base_prefix} /opt/own-python")
         assert "storage-1: would install WattDB" in deploy("--dry-run")
         assert node.shell("ls -d /opt/wattdb /etc/wattdb || id wattdb || true") == ""
         assert not (tmp_path / "rack.secrets").exists()
@@ -152,5 +158,5 @@ def test_the_units_of_the_examples_pass_verification(tmp_path, example):
 def test_every_dependency_has_a_wheel_for_64_bit_arm(tmp_path):
     # What Debian 12, and so Raspberry Pi OS, can run.
     platforms = ["manylinux2014_aarch64", *(f"manylinux_2_{n}_aarch64" for n in range(17, 37))]
-    download_wheels(tmp_path, "--python-version=3.11", *(f"--platform={p}" for p in platforms))
+    download_wheels(tmp_path, *(f"--platform={p}" for p in platforms))
     assert any(tmp_path.glob("duckdb-*aarch64*.whl"))

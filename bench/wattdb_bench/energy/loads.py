@@ -26,7 +26,7 @@ class Load:
     def seconds(self) -> float:
         return self.slot_s * len(self.queries_per_s)
 
-    def scaled_to(self, peak_per_s: float) -> "Load":
+    def scaled_to(self, peak_per_s: float) -> Load:
         return Load(self.slot_s, scale_to_peak(self.queries_per_s, peak_per_s))
 
 

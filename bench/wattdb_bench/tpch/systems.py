@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import duckdb
 import pyarrow as pa
@@ -31,11 +31,8 @@ class Writer(Reader, Protocol):
     def append(self, table: str, rows: pa.Table) -> None: ...
 
 
-Client = TypeVar("Client", bound=Reader, covariant=True)
-
-
 @dataclass(frozen=True)
-class System(Generic[Client]):
+class System[Client: Reader]:
     name: str
     reads: str
     """The format of its tables."""

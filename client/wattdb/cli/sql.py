@@ -48,7 +48,7 @@ def sql(
 
     _import_driver()
 
-    def open_connection() -> "Connection":
+    def open_connection() -> Connection:
         with plain_errors():
             return connect(find_url(url, directory))
 

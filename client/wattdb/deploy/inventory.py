@@ -40,6 +40,7 @@ class _File:
     nodes: dict[str, dict[str, Any]]
     every_node: dict[str, Any] = field(default_factory=dict)
     ssh: Ssh = Ssh()
+    python: str = "/usr/bin/python3"
     wheels: str | None = None
 
 
@@ -62,12 +63,15 @@ class Inventory:
     nodes: list[Machine]
     ssh: dict[str, Any]
     """As pyinfra names them."""
+    python: Path
     wheels: Path | None
     secrets: Path
 
 
 def read_inventory(path: Path) -> Inventory:
     file, base = check(_File, read_toml(path), path), path.absolute().parent
+    if not _PLAIN_PATH.fullmatch(file.python):
+        raise InvalidError(f"{path}: python must be a plain, absolute path, such as {_File.python}")
     tables = {name: file.every_node | table for name, table in file.nodes.items()}
     if MASTER in tables:
         raise InvalidError(f"{path}: a node cannot be named {MASTER}")
@@ -94,7 +98,7 @@ def read_inventory(path: Path) -> Inventory:
         "ssh_known_hosts_file": local(file.ssh.known_hosts),
     }
     ssh = {key: value for key, value in ssh.items() if value}
-    return Inventory(master, nodes, ssh, wheels, base / f"{path.stem}.secrets")
+    return Inventory(master, nodes, ssh, Path(file.python), wheels, base / f"{path.stem}.secrets")
 
 
 def _take_board(table: dict[str, Any], path: Path, at: str) -> dict[str, Any]:

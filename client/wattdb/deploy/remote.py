@@ -35,7 +35,7 @@ from wattdb_common.errors import ForbiddenError, InvalidError, UnavailableError,
 _USER = "wattdb"
 _OPT = Path("/opt/wattdb")
 _RUNNING = _OPT / "running"
-_PYTHON_MIN = (3, 11)
+_PYTHON_MIN = (3, 14)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +46,7 @@ class Job:
     sudo_password: str | None = field(repr=False)
     secrets: Secrets
     master_address: str
+    python: Path
     wheel_name: str
     wheel: bytes = field(repr=False)
     wheels: list[Path]
@@ -55,7 +56,7 @@ class Job:
 
     @property
     def release(self) -> Path:
-        names = " ".join(path.name for path in self.wheels).encode()
+        names = " ".join([str(self.python), *(path.name for path in self.wheels)]).encode()
         return _OPT / f"release-{hashlib.sha256(self.wheel + names).hexdigest()[:12]}"
 
 
@@ -122,9 +123,7 @@ def _check(host: _Host, machine: Machine, job: Job) -> None:
         raise InvalidError("it needs Debian, Raspberry Pi OS or Ubuntu, with systemd")
     if (processor := host.ask("dpkg --print-architecture")) not in ("amd64", "arm64"):
         raise InvalidError(f"its system is {processor}, and WattDB needs a 64-bit one")
-    python = tuple(map(int, re.findall(r"\d+", host.ask("/usr/bin/python3 --version"))))
-    if python and python < _PYTHON_MIN:
-        raise InvalidError("its Python is older than 3.11")
+    _check_python(host, job.python)
     if not job.replace_secrets and host.ask(f"cat {ETC}/ca.crt") not in (
         "",
         job.secrets.ca.strip(),
@@ -140,8 +139,20 @@ def _check(host: _Host, machine: Machine, job: Job) -> None:
             raise InvalidError(f"{directory} must be WattDB's alone, but it holds {stranger}")
 
 
+def _check_python(host: _Host, python: Path) -> None:
+    # Not as root, which can also run one that the service could not.
+    version = host.ask(f"setpriv --reuid nobody --clear-groups --regid nogroup {python} --version")
+    if tuple(map(int, re.findall(r"\d+", version))) < _PYTHON_MIN:
+        raise InvalidError(
+            f"its {python} is {version or 'missing, or not for every user to run'}: install "
+            "Python 3.14 or later, and name it as `python` in the inventory"
+        )
+
+
 def _plan(host: _Host, machine: Machine, job: Job) -> None:
-    packages = ["python3-venv", *(["ethtool"] if machine.wakes_on_lan else [])]
+    packages = ["ethtool"] if machine.wakes_on_lan else []
+    if job.python.parent == Path("/usr/bin"):
+        packages.append(f"{job.python.name}-venv")
     if not all(host.ask(f"dpkg -s {name} | grep 'ok installed'") for name in packages):
         host.add(f"install {' and '.join(packages)}", apt.packages, packages, update=True)
     if not host.ask(f"id -u {_USER}"):
@@ -195,7 +206,7 @@ def _install(host: _Host, job: Job) -> None:
     source = f"--no-index --find-links {incoming}" if job.wheels else ""
     host.shell(
         name,
-        f"/usr/bin/python3 -m venv {job.release}",
+        f"{job.python} -m venv {job.release}",
         f"{job.release}/bin/pip install --quiet --no-cache-dir --only-binary :all: "
         f"--disable-pip-version-check {source} {incoming / job.wheel_name}",
         # A board may lose its power at any time.

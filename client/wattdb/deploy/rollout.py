@@ -41,6 +41,7 @@ class Rollout:
             sudo_password=sudo_password,
             secrets=secrets,
             master_address=inventory.master.address,
+            python=inventory.python,
             wheel_name=wheel_name,
             wheel=wheel,
             wheels=[path for path in wheels if not path.name.startswith("wattdb-")],

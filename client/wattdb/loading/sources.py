@@ -98,11 +98,11 @@ class Source:
             "name the file's encoding, as in --encoding windows-1252"
         )
 
-    def scratch_copy(self) -> "Source":
+    def scratch_copy(self) -> Source:
         """The same name for a new file of plain UTF-8, which the caller writes."""
         return replace(self, path=self.scratch / uuid4().hex, compression="none", encoding="utf-8")
 
-    def for_duckdb(self) -> "Source":
+    def for_duckdb(self) -> Source:
         """This file, or a copy if DuckDB cannot read it as it is."""
         if self.format is Format.PARQUET:
             return self if self.compression == "none" else self._copy(self.open_bytes, "wb")
@@ -112,7 +112,7 @@ class Source:
             return self
         return self._copy(self.open_text, "w", encoding="utf-8", newline="")
 
-    def _copy(self, open_source: Callable[[], Any], mode: str, **options: Any) -> "Source":
+    def _copy(self, open_source: Callable[[], Any], mode: str, **options: Any) -> Source:
         copy = self.scratch_copy()
         with open_source() as stream, copy.path.open(mode, **options) as target:
             shutil.copyfileobj(stream, target)

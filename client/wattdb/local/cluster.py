@@ -44,7 +44,7 @@ class LocalCluster:
         self.stop()
 
     @property
-    def admin(self) -> "Admin":
+    def admin(self) -> Admin:
         from wattdb.admin import Admin
 
         return Admin(self.url)

@@ -39,7 +39,7 @@ def understanding(device: str) -> Iterator[None]:
     """For a block that takes a device's answer apart."""
     try:
         yield
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise UnavailableError(f"{device} gave an answer that WattDB cannot read") from None
 
 

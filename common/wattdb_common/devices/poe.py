@@ -56,7 +56,7 @@ class PoePort:
                     (name, value),
                     lookupMib=False,
                 )
-        except (PySnmpError, OSError):
+        except PySnmpError, OSError:
             raise UnavailableError(f"{self} cannot be reached") from None
         if silence:
             raise UnavailableError(

@@ -72,7 +72,7 @@ class Entry:
     message: bytes
 
     @staticmethod
-    def of(table: pa.Table) -> "Entry":
+    def of(table: pa.Table) -> Entry:
         return Entry(new_id(), encode(table.combine_chunks(), compress=table.nbytes > 4096))
 
     @cached_property
@@ -175,7 +175,7 @@ class Change:
     """It only stores the same rows in another way."""
 
     @staticmethod
-    def between(old: Contents, new: Contents) -> "Change":
+    def between(old: Contents, new: Contents) -> Change:
         return Change(
             tuple(each for each in new.segments if each.id not in old.ids),
             tuple(each for each in new.deltas if each.id not in old.ids),

@@ -84,7 +84,7 @@ class Definitions:
         )
         return next((name for (_, name), count in names.items() if count > 1), None)
 
-    def changed(self, removed: Iterable[Name], added: Iterable[Relation]) -> "Definitions":
+    def changed(self, removed: Iterable[Name], added: Iterable[Relation]) -> Definitions:
         relations = dict(self.relations)
         for key in removed:
             del relations[key]
@@ -106,7 +106,7 @@ class Snapshot:
     def contents_of(self, table: Table) -> Contents:
         return self.contents.get(table.id, _EMPTY)
 
-    def changed(self, definitions: Definitions, changes: Mapping[str, Change]) -> "Snapshot":
+    def changed(self, definitions: Definitions, changes: Mapping[str, Change]) -> Snapshot:
         contents = dict(self.contents)
         for table_id, change in changes.items():
             contents[table_id] = change.applied_to(contents.get(table_id, _EMPTY))

@@ -4,7 +4,6 @@ import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TypeAlias
 
 import grpc
 import pyarrow as pa
@@ -17,7 +16,7 @@ from wattdb_master.catalog.definitions import CATALOG_NAME
 from wattdb_master.connections.commands import unwrap, unwrap_as, wrap
 from wattdb_master.connections.connection import Connection, checked_sql
 
-_Call: TypeAlias = grpc.ServicerContext
+type _Call = grpc.ServicerContext
 
 _ENDINGS = {
     sql.ActionEndTransactionRequest.END_TRANSACTION_COMMIT: "COMMIT",

@@ -1,14 +1,10 @@
 """Flight SQL's messages travel inside Flight's, each wrapped with the name of its type."""
 
-from typing import TypeVar
-
 from google.protobuf.any_pb2 import Any as Wrapped
 from google.protobuf.message import Message
 
 from wattdb_common.errors import InvalidError, UnsupportedError
 from wattdb_common.proto import flight_sql_pb2
-
-_M = TypeVar("_M", bound=Message)
 
 _TYPES: dict[str, type[Message]] = {
     descriptor.full_name: getattr(flight_sql_pb2, name)
@@ -29,7 +25,7 @@ def unwrap(data: bytes) -> Message:
     return _TYPES[wrapped.TypeName()].FromString(wrapped.value)
 
 
-def unwrap_as(expected: type[_M], data: bytes) -> _M:
+def unwrap_as[M: Message](expected: type[M], data: bytes) -> M:
     message = unwrap(data)
     if not isinstance(message, expected):
         raise misplaced(message)

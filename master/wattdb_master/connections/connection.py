@@ -1,7 +1,5 @@
 """One client's connection: its session, prepared statements, open results and transaction."""
 
-from __future__ import annotations
-
 import secrets
 import threading
 import time

@@ -1,7 +1,5 @@
 """Answers to Flight SQL's questions about the catalog, in the shapes that it specifies."""
 
-from __future__ import annotations
-
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 

@@ -1,7 +1,5 @@
 """The open connections: finding a call's, and closing those that nobody will use again."""
 
-from __future__ import annotations
-
 import logging
 import socket
 import threading

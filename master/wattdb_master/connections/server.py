@@ -4,12 +4,10 @@ Flight is served with grpcio, not pyarrow.flight, which can say "invalid argumen
 only with a Python traceback attached, and does not report a cancelled call.
 """
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import grpc
 from google.protobuf.message import DecodeError
@@ -32,7 +30,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-_Call: TypeAlias = grpc.ServicerContext
+type _Call = grpc.ServicerContext
 
 _SERVICE = "arrow.flight.protocol.FlightService"
 _HEALTH_CHECK = f"/{health.SERVICE_NAME}/Check"

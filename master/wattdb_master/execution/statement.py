@@ -22,7 +22,7 @@ class Statement:
     sql: str
     settings: Settings
     _joules_of: Callable[[str, float], float]
-    _on_end: Callable[["Statement"], None]
+    _on_end: Callable[[Statement], None]
     cancellation: Cancellation = field(default_factory=Cancellation)
     started: datetime = field(default_factory=lambda: datetime.now(UTC))
     waiting: Callable[[], str] | None = None

@@ -1,7 +1,5 @@
 """Watches the cluster and its statements, from the master's own records. It wakes no node."""
 
-from __future__ import annotations
-
 import logging
 import threading
 import time

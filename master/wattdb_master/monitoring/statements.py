@@ -1,7 +1,5 @@
 """What is kept of a statement once it has ended: its share of some totals, and a line of log."""
 
-from __future__ import annotations
-
 import logging
 from typing import TYPE_CHECKING
 

@@ -22,9 +22,9 @@ class Fragment:
     """Where its rows go. With none it is the root, or a CTE that stays on each of its nodes."""
     number: int = 0
     form: str = field(default_factory=lambda: uuid.uuid4().hex)
-    inputs: dict[Operator, "Fragment"] = field(default_factory=dict)
+    inputs: dict[Operator, Fragment] = field(default_factory=dict)
     """By the exchange or CTE that stands for each in this fragment."""
-    readers: dict["Fragment", bool] = field(default_factory=dict)
+    readers: dict[Fragment, bool] = field(default_factory=dict)
     """Whether each may scan its rows more than once."""
     ctes: list[tree.Shared] = field(default_factory=list)
     """Those that no other fragment reads, each before its readers."""

@@ -79,7 +79,7 @@ class Functions:
     """These give the same value whatever the collation of their arguments."""
 
     @staticmethod
-    def of(cursor: Cursor) -> "Functions":
+    def of(cursor: Cursor) -> Functions:
         rows = cursor.execute(
             "SELECT DISTINCT function_name, function_type, stability, macro_definition "
             "FROM duckdb_functions()"

@@ -65,7 +65,7 @@ class Samples:
             try:
                 with pa.ipc.open_stream(path) as reader:
                     self._known[path.name] = _described(path, reader.schema)
-            except (pa.ArrowException, OSError):
+            except pa.ArrowException, OSError:
                 path.unlink()
 
     def of(self, table: Table) -> Sample | None:

@@ -19,7 +19,7 @@ class Expression:
     syntax: Node = field(default_factory=dict)
 
     @staticmethod
-    def of(column: str) -> "Expression":
+    def of(column: str) -> Expression:
         return Expression(column, frozenset([column]))
 
     @property
@@ -69,13 +69,13 @@ class Distribution:
 
 @dataclass(eq=False, kw_only=True)
 class Operator:
-    inputs: tuple["Operator", ...] = ()
+    inputs: tuple[Operator, ...] = ()
     columns: tuple[str, ...]
     rows: float = 1.0
     """Estimated."""
 
     @property
-    def input(self) -> "Operator":
+    def input(self) -> Operator:
         return self.inputs[0]
 
     def expressions(self) -> list[Expression]:

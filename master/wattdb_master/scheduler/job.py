@@ -52,7 +52,7 @@ class Job:
         self.alone = False
         """Whether it has had one node to itself, so that its run time says something."""
 
-    def can_follow(self, other: "Job") -> bool:
+    def can_follow(self, other: Job) -> bool:
         """Whether the nodes that are woken in time for `other` are in time for this one too."""
         due_s = self.submitted_s + (self.target_s or 0.0)
         return (

@@ -42,7 +42,7 @@ class Append:
     """One statement's rows for one table."""
 
     def __init__(
-        self, store: "Store", table: Table, contents: Contents, statement: Statement, lease: Lease
+        self, store: Store, table: Table, contents: Contents, statement: Statement, lease: Lease
     ) -> None:
         self._store = store
         self._table = table

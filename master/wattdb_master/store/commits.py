@@ -24,7 +24,7 @@ _WAIT_S = 0.1
 
 
 class Commits:
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: Store) -> None:
         self.lock = threading.Lock()
         """Held from reading the latest snapshot until its successor is published."""
         self._store = store

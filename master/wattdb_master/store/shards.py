@@ -25,7 +25,7 @@ _SCHEMA = pa.schema(
 )
 
 
-def shards_table(store: "Store") -> pa.Table:
+def shards_table(store: Store) -> pa.Table:
     """One row for each node that holds some of a shard, or should."""
     snapshot = store.snapshot
     tables = sorted(snapshot.definitions.tables.values(), key=lambda table: table.key)
@@ -33,7 +33,7 @@ def shards_table(store: "Store") -> pa.Table:
     return pa.Table.from_pylist(rows, _SCHEMA)
 
 
-def _rows(store: "Store", table: Table, contents: Contents) -> list[dict[str, Any]]:
+def _rows(store: Store, table: Table, contents: Contents) -> list[dict[str, Any]]:
     placement = store.placement(table, contents)
     rows = []
     for number, shard in enumerate(placement.shards):

@@ -28,7 +28,7 @@ _DELETE_VECTOR_BYTES_MAX = 128_000_000
 class Transaction:
     """For one thread at a time. One that is dropped without a commit is rolled back."""
 
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
         self._base, self._since = store.versions.head
         self.snapshot = self._base

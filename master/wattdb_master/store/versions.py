@@ -14,7 +14,7 @@ class Commit:
     """A link in a chain. Only open transactions refer to old links, so the rest are freed."""
 
     changes: Mapping[str, Change] = field(default_factory=dict)
-    next: "Commit | None" = None
+    next: Commit | None = None
 
 
 @dataclass(eq=False)

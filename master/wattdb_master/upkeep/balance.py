@@ -21,7 +21,7 @@ _ROOMY = 0.5
 
 
 class Balance:
-    def __init__(self, store: "Store", cancellation: Cancellation) -> None:
+    def __init__(self, store: Store, cancellation: Cancellation) -> None:
         self._store = store
         self._cancellation = cancellation
 

@@ -26,7 +26,7 @@ class Stragglers:
         self._oldest = -1
         self._since_s = self._due_s = 0.0
 
-    def look(self, store: "Store") -> float:
+    def look(self, store: Store) -> float:
         """Returns when to look again, which is ever more seldom while the same one remains."""
         now, oldest = time.monotonic(), _oldest_keeping_files(store)
         if oldest is None:
@@ -39,7 +39,7 @@ class Stragglers:
         return self._due_s
 
 
-def _oldest_keeping_files(store: "Store") -> int | None:
+def _oldest_keeping_files(store: Store) -> int | None:
     snapshots, kept = store.versions.in_use()
     current = {s.id for each in store.versions.latest.contents.values() for s in each.segments}
     if kept <= current and not store.copies.retired:
@@ -47,7 +47,7 @@ def _oldest_keeping_files(store: "Store") -> int | None:
     return min(snapshot.version for snapshot in snapshots)
 
 
-def collect_on_master(store: "Store") -> None:
+def collect_on_master(store: Store) -> None:
     spares = set(store.copies.spare_bytes.copy())
     kept = store.versions.in_use()[1]
     for segment in spares - kept:
@@ -57,7 +57,7 @@ def collect_on_master(store: "Store") -> None:
         store.samples.keep_only({key for each in snapshots for key in each.definitions.tables})
 
 
-def collect_on_node(store: "Store", name: str, cancellation: Cancellation) -> None:
+def collect_on_node(store: Store, name: str, cancellation: Cancellation) -> None:
     """Its catalog is brought up to date on the way."""
     copies, journal = store.copies, store.journal
     if journal.version_on(name) == journal.version and not _garbage(store, name):
@@ -75,7 +75,7 @@ def collect_on_node(store: "Store", name: str, cancellation: Cancellation) -> No
                 copies.retired.pop((name, segment), None)
 
 
-def _garbage(store: "Store", name: str) -> set[str]:
+def _garbage(store: Store, name: str) -> set[str]:
     # In this order, for a segment is leased before any node holds it.
     held, retired = store.copies.on(name), store.copies.retired.copy()
     snapshots, kept = store.versions.in_use()

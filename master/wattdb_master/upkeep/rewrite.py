@@ -61,7 +61,7 @@ class Rewrite:
 
     def __init__(
         self,
-        store: "Store",
+        store: Store,
         snapshot: Snapshot,
         table: Table,
         cancellation: Cancellation,

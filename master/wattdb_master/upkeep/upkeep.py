@@ -36,7 +36,7 @@ Attempt = Callable[[str, Callable[[], object]], object]
 class Upkeep:
     """Three lanes, so that a long merge delays neither small writes nor the freeing of disk."""
 
-    def __init__(self, store: "Store") -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
         self._cancellation = Cancellation()
         self._balance = Balance(store, self._cancellation)

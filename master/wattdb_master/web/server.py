@@ -1,7 +1,5 @@
 """Listens on the web port. Until someone calls, that is all: aiohttp is not even imported."""
 
-from __future__ import annotations
-
 import asyncio
 import selectors
 import socket

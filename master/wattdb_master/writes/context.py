@@ -27,7 +27,7 @@ class Asker:
     snapshot: Snapshot
     statement: Statement
 
-    def rows(self, sql: str) -> Generator[pa.RecordBatch, None, None]:
+    def rows(self, sql: str) -> Generator[pa.RecordBatch]:
         return self.queries.rows(sql, self.snapshot, self.statement)
 
     def value(self, sql: str) -> Any:
@@ -69,7 +69,7 @@ class Context:
         removed, added = [old.key] if old else [], [new] if new else []
         self.transaction.define(self.definitions.changed(removed, added))
 
-    def rows(self, sql: str) -> Generator[pa.RecordBatch, None, None]:
+    def rows(self, sql: str) -> Generator[pa.RecordBatch]:
         return self.asker.rows(sql)
 
     def columns(self, sql: str) -> list[tuple[str, str]]:

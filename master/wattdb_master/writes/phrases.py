@@ -35,7 +35,7 @@ class Phrase:
         self._tokens, self._start, self._end = tokens, start, end
 
     @staticmethod
-    def of(sql: str) -> "Phrase":
+    def of(sql: str) -> Phrase:
         found = [token for token in tokens_of(sql) if token.text != ";"]
         starts, texts = [token.start for token in found], [token.text for token in found]
         words = [
@@ -53,7 +53,7 @@ class Phrase:
         tokens, last = self._tokens, self._end - 1
         return tokens.sql[tokens.starts[self._start] : tokens.starts[last]] + tokens.texts[last]
 
-    def copy(self) -> "Phrase":
+    def copy(self) -> Phrase:
         return Phrase(self._tokens, self._start, self._end)
 
     @property
@@ -104,7 +104,7 @@ class Phrase:
         place = f"at {str(self)[:40]!r}" if self else "as it ends"
         return UnsupportedError(f"this form of the statement is not supported, {place}")
 
-    def until(self, *choices: str) -> "Phrase":
+    def until(self, *choices: str) -> Phrase:
         """Take what stands before the first of the choices outside brackets, or all."""
         wanted, words = [choice.split() for choice in choices], self._tokens.words
         firsts = {choice[0] for choice in wanted}
@@ -114,11 +114,11 @@ class Phrase:
                 return self._take(at)
         return self._take(self._end)
 
-    def clause(self, keyword: str, *following: str) -> "Phrase":
+    def clause(self, keyword: str, *following: str) -> Phrase:
         """Take the keyword and return what it introduces, which is nothing if it is not next."""
         return self.until(*following) if self.accept(keyword) else self._take(self._start)
 
-    def bracketed(self) -> "Phrase":
+    def bracketed(self) -> Phrase:
         """Take a pair of round brackets, and return what is between them."""
         if not self.starts_with("("):
             raise self.unexpected()
@@ -127,7 +127,7 @@ class Phrase:
         whole = self._take(next(outermost, self._end))
         return Phrase(self._tokens, whole._start + 1, whole._end - 1)
 
-    def unbracketed(self) -> "Phrase | None":
+    def unbracketed(self) -> Phrase | None:
         """What is inside, if one pair of round brackets holds it all."""
         rest = self.copy()
         if not rest.starts_with("("):
@@ -135,7 +135,7 @@ class Phrase:
         inside = rest.bracketed()
         return None if rest else inside
 
-    def split(self) -> list["Phrase"]:
+    def split(self) -> list[Phrase]:
         """The items between its commas."""
         rest, items = self.copy(), []
         while rest:
@@ -178,7 +178,7 @@ class Phrase:
         end = tokens.starts[self._end - 1] + len(tokens.texts[self._end - 1])
         return "".join([*pieces, tokens.sql[copied:end]])
 
-    def _take(self, end: int) -> "Phrase":
+    def _take(self, end: int) -> Phrase:
         taken, self._start = Phrase(self._tokens, self._start, end), end
         return taken
 

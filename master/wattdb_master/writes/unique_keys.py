@@ -46,7 +46,7 @@ class NewKeys:
         for column, values in zip(columns, found, strict=True):
             self.values.setdefault(column.id, set()).update(set(values) - {None})
 
-    def include(self, later: "NewKeys") -> None:
+    def include(self, later: NewKeys) -> None:
         if not self.rows:
             self.first_row_id = later.first_row_id
         self.values = {
