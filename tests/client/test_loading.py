@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 from wattdb.loading import Observer, ReadOptions, load_files
-from wattdb.loading.options import DateOrder, DecimalMark
+from wattdb.loading.options import DateOrder, DecimalMark, Totals
 from wattdb_common.errors import WattError
 
 CLEAN = """\
@@ -238,12 +238,24 @@ def test_options_settle_the_rest(load):
 
 
 def test_whatever_is_passed_over_or_interpreted_is_told(load):
-    assert load("Sales\n\nname,sum\na,n/a\nb,2\nTotal,2\n") == [("Total", 2), ("a", None), ("b", 2)]
+    assert load("Sales\n\nname,sum\na,n/a\nTotal,2\nb,2\n") == [("Total", 2), ("a", None), ("b", 2)]
     assert load.notices == [
         "file[0]: passed over 2 rows above the table; --skip overrides this",
-        "file[0], line 6: this looks like a totals row, but is read as data",
+        "file[0], line 5: this looks like a totals row, but is read as data",
         "file[0], line 4: 'n/a' in column sum is read as NULL",
     ]
+
+
+def test_a_closing_total_is_neither_loaded_nor_dropped_unasked(load):
+    text = "id,sum\n1,3\n,4\nTOTAL: ,7\n\n"
+    with pytest.raises(WattError, match="line 4: the last row looks like a total"):
+        load(text)
+    assert set(load(text, totals=Totals.SKIP)) == {(1, 3), (None, 4)}
+
+
+def test_a_row_named_total_can_be_data(load):
+    assert load("name,n\nShell,3\nTotal,4\n", totals=Totals.KEEP) == [("Shell", 3), ("Total", 4)]
+    assert load.notices == []
 
 
 @pytest.mark.parametrize("above", ["Sales, March\n\n", "Exported:,today\n\n", "Sales\n"])

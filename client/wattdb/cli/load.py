@@ -11,7 +11,7 @@ from wattdb.cli.options import Directory, Url
 from wattdb.connection import connect, plain_errors
 from wattdb.discovery import find_url
 from wattdb.loading import Observer, ReadOptions, load_files
-from wattdb.loading.options import DateOrder, DecimalMark, Format
+from wattdb.loading.options import DateOrder, DecimalMark, Format, Totals
 from wattdb.wording import count_rows
 from wattdb_common.errors import InvalidError
 from wattdb_common.units import format_time
@@ -53,6 +53,7 @@ def load(
     quote: Annotated[str | None, _reading(help="One character, or '' for none.")] = None,
     header: Annotated[bool | None, _reading(help="Whether the first row has the names.")] = None,
     skip: Annotated[int | None, _reading(min=0, help="Rows to pass over above the table.")] = None,
+    totals: Annotated[Totals | None, _reading(help="Are rows that begin 'Total' data?")] = None,
     decimal: Annotated[DecimalMark | None, _reading(help="Is it 12.5 or 12,5?")] = None,
     date_order: Annotated[DateOrder | None, _reading(help="Is 01/02/2024 in February?")] = None,
     date_format: Annotated[str | None, _reading(help="As for strptime: %Y%m%d.")] = None,
@@ -73,6 +74,7 @@ def load(
         quote=quote,
         header=header,
         skip=skip,
+        totals=totals,
         decimal=decimal,
         date_order=date_order,
         date_format=date_format,

@@ -1,19 +1,22 @@
 """Delimited text, read strictly by DuckDB, so that no row is lost or padded in silence."""
 
 import csv
+import re
+from collections import deque
 from collections.abc import Iterator, Mapping
 
 import duckdb
 
 from wattdb.loading.csv_layout import ROW_BYTES_MAX, BrokenRecord, Dialect, find_layout, is_blank
 from wattdb.loading.data_file import Column, Content, DataFile, Notify, excerpt
-from wattdb.loading.options import ReadOptions
+from wattdb.loading.options import ReadOptions, Totals
 from wattdb.loading.sources import Source
 from wattdb.wording import count_rows
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_text
 
-_TOTALS = "(grand |sub)?totals?:?|sum(me)?:?|gesamt:?"
+_TOTALS = " *((grand |sub)?totals?|sum(me)?|gesamt):? *"
+_IS_TOTAL = f"regexp_full_match(c0, '{_TOTALS}', 'i')"
 
 
 class CsvFile(DataFile):
@@ -31,7 +34,8 @@ class CsvFile(DataFile):
         names = layout.header or [""] * layout.width
         self.columns = [Column(name.strip() or None, Content.ANY_TEXT) for name in names]
         self.writes_decimal_points = layout.dialect.delimiter != ";"
-        self.remarks = {"totals": f"any_value(c0) FILTER (regexp_full_match(c0, '{_TOTALS}', 'i'))"}
+        self._totals = options.totals
+        self.remarks = {} if options.totals else {"totals": f"any_value(c0) FILTER ({_IS_TOTAL})"}
         if layout.dialect.spaced:
             self._tidy()
         else:
@@ -53,6 +57,8 @@ class CsvFile(DataFile):
         # The first character of most rows shows that they are not empty.
         self.rows = f"""(FROM {self._reader}
             WHERE CASE WHEN c0 >= '!' AND c0 < '~' THEN true ELSE {filled} END)"""
+        if self._totals is Totals.SKIP:
+            self.rows = f"(FROM {self.rows} WHERE {_IS_TOTAL} IS NOT true)"
 
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """The rows of the table, slowly, but with the line numbers that an editor shows."""
@@ -114,5 +120,16 @@ class CsvFile(DataFile):
             query = f"SELECT count(*) - count(c0) FROM {self._reader}"
             if empty := self._engine.execute(query).fetchall()[0][0]:
                 notify(f"{self.name}: passed over {count_rows(empty)} with no value")
-        if place := found["totals"] and self.place(0, found["totals"]):
-            notify(f"{place}: this looks like a totals row, but is read as data")
+        if label := found.get("totals"):
+            self._refuse_closing_total()
+            if place := self.place(0, label):
+                notify(f"{place}: this looks like a totals row, but is read as data")
+
+    def _refuse_closing_total(self) -> None:
+        """Loaded as data, it would double every sum."""
+        for line, row in deque(self._records(), maxlen=1):
+            if re.fullmatch(_TOTALS, row[0], re.IGNORECASE):
+                raise InvalidError(
+                    f"{self.name}, line {line}: the last row looks like a total; "
+                    "say what it is with --totals skip or --totals keep"
+                )

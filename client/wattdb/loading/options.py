@@ -21,6 +21,11 @@ class DateOrder(StrEnum):
     MONTH_FIRST = "mdy"
 
 
+class Totals(StrEnum):
+    KEEP = "keep"
+    SKIP = "skip"
+
+
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     """Whatever is None is taken from the file."""
@@ -31,6 +36,7 @@ class ReadOptions:
     quote: str | None = None
     header: bool | None = None
     skip: int | None = None
+    totals: Totals | None = None
     decimal: DecimalMark | None = None
     date_order: DateOrder | None = None
     date_format: str | None = None
