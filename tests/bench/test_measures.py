@@ -1,11 +1,12 @@
 from collections import Counter
+from dataclasses import replace
 from random import Random
 
 import pytest
 
 from wattdb_bench.energy.costs import Costs
 from wattdb_bench.energy.loads import Load, draw_arrivals, rise_and_fall, trace_load
-from wattdb_bench.energy.measures import Yardstick
+from wattdb_bench.energy.measures import Yardstick, least_work_share
 from wattdb_bench.energy.prediction import predict_joules
 from wattdb_bench.energy.replay import Recording, Request, Sample
 from wattdb_bench.testbed import Node
@@ -20,7 +21,10 @@ YARDSTICK = Yardstick(
     BOARD, [BOARD] * 2, Costs({q.name: 0.25 for q in QUERIES}, 0.5), latency_target_s=2
 )
 RECORDING = Recording(
-    [Sample(second, 0, 500 + 60 * second, 0, second // 5, []) for second in range(11)],
+    [
+        Sample(second, 0, 500 + 60 * second, 0, second // 5, [], 7 + second / 20)
+        for second in range(11)
+    ],
     [Request("Q1", 1, 0.5), Request("Q2", 2, 1.0), Request("Q3", 3, 4.0), Request("Q4", 8, None)],
 )
 
@@ -31,6 +35,15 @@ def test_waste_is_the_energy_above_the_floor():
     assert (measures.joules, measures.floor_joules) == (600, floor_joules)
     assert measures.waste_watts == (600 - floor_joules) / 10
     assert (measures.joules_per_query, measures.wakes) == (200, 2)
+
+
+def test_the_floor_counts_no_more_work_than_the_cheapest_run_did():
+    dear = replace(RECORDING, requests=RECORDING.requests[:1])
+    idle = replace(RECORDING, requests=[])
+    assert least_work_share(YARDSTICK.costs, [dear, idle]) == 1
+    share = least_work_share(YARDSTICK.costs, [dear, RECORDING])
+    floor_joules = replace(YARDSTICK, work_share=share).measure(RECORDING).floor_joules
+    assert floor_joules == pytest.approx((20 + 10 + 2 * 2) * 10 + (30 - 2) * 0.5 / 0.5)
 
 
 def test_a_query_that_is_never_answered_is_late_and_flatters_no_percentile():

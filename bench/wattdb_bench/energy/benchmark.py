@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wattdb_bench.energy.costs import Costs, measure_costs
 from wattdb_bench.energy.loads import Arrival, Load, draw_arrivals, rise_and_fall, trace_load
-from wattdb_bench.energy.measures import Measures, Yardstick
+from wattdb_bench.energy.measures import Measures, Yardstick, least_work_share
 from wattdb_bench.energy.prediction import predict_joules
 from wattdb_bench.energy.replay import Recording, energy_source, replay
 from wattdb_bench.energy.rig import Rig, Setup, check_sizes, open_rig
@@ -64,6 +64,8 @@ class EnergyResult:
     energy_source: str
     latency_target_s: float
     costs: Costs
+    work_share: float
+    """How much of the costs every run's floor counts."""
     capacity_per_s: float
     """The queries a second that make a load of 1."""
     load: Load
@@ -84,7 +86,10 @@ def run_energy(options: EnergyOptions, cluster: LocalOptions | str) -> EnergyRes
         cluster, options.workload, options.scale, options.parameter_sets, options.seed
     ) as rig:
         experiment = _Experiment(rig, options, load)
-        runs = [experiment.run(setup) for setup in setups]
+        recorded = [experiment.record(setup) for setup in setups]
+    recordings = (r for each in recorded for r in (each.trace, each.steady) if r)
+    work_share = least_work_share(experiment.costs, recordings)
+    runs = [experiment.judge(each, work_share) for each in recorded]
     samples = [run.recording.samples for run in runs]
     return EnergyResult(
         options=options,
@@ -94,6 +99,7 @@ def run_energy(options: EnergyOptions, cluster: LocalOptions | str) -> EnergyRes
         energy_source=energy_source((each[0], each[-1]) for each in samples),
         latency_target_s=experiment.target_s,
         costs=experiment.costs,
+        work_share=work_share,
         capacity_per_s=experiment.capacity_per_s,
         load=experiment.load,
         runs=runs,
@@ -108,6 +114,14 @@ def _setups(options: EnergyOptions, nodes: int) -> list[Setup]:
     return list(dict.fromkeys(static + [Setup(policy, nodes) for policy in options.policies]))
 
 
+@dataclass(frozen=True)
+class _Recorded:
+    name: str
+    setup: Setup
+    trace: Recording
+    steady: Recording | None
+
+
 class _Experiment:
     def __init__(self, rig: Rig, options: EnergyOptions, load: Load) -> None:
         self._rig, self._options = rig, options
@@ -119,8 +133,12 @@ class _Experiment:
         self.capacity_per_s = node_per_s * self._storage_cores / rig.shape.nodes[0].cores
         peak_per_s = options.peak_load and options.peak_load * self.capacity_per_s
         self.load = load.scaled_to(peak_per_s) if peak_per_s else load
+        self._trace = self._arrivals(self.load)
+        # Even the last arrival has the whole latency target in which to be answered.
+        last_s = self._trace[-1].second + self.target_s if self._trace else 0
+        self._trace_s = max(self.load.seconds, last_s)
 
-    def run(self, setup: Setup) -> Run:
+    def record(self, setup: Setup) -> _Recorded:
         shape = self._rig.shape
         nodes, name = shape.nodes[: setup.nodes], setup.policy
         if setup.policy == "static":
@@ -129,42 +147,49 @@ class _Experiment:
                 if nodes == shape.nodes
                 else f"static, {setup.nodes} of {len(shape.nodes)}"
             )
+        title = f"{name}: replaying {len(self._trace):,} queries"
+        trace, steady = self._replay(title, setup, self._trace, self._trace_s), None
+        if self._options.steady_s:
+            load = self._steady_load(setup)
+            title, arrivals = f"{name}: steady loads", self._arrivals(load)
+            steady = self._replay(title, setup, arrivals, load.seconds + self.target_s)
+        return _Recorded(name, setup, trace, steady)
+
+    def judge(self, recorded: _Recorded, work_share: float) -> Run:
+        shape, setup = self._rig.shape, recorded.setup
+        nodes = shape.nodes[: setup.nodes]
         yardstick = Yardstick(
             self.profiles[shape.master.profile],
             [self.profiles[node.profile] for node in nodes],
             self.costs,
             self.target_s,
+            work_share,
         )
-        arrivals = self._arrivals(self.load)
-        # Even the last arrival has the whole latency target in which to be answered.
-        seconds = max(self.load.seconds, arrivals[-1].second + self.target_s if arrivals else 0)
-        recording = self._replay(
-            f"{name}: replaying {len(arrivals):,} queries", setup, arrivals, seconds
-        )
-        steady = self._steady(name, setup, yardstick) if self._options.steady_s else []
+        steady = self._steps(setup, recorded.steady, yardstick) if recorded.steady else []
         curve = [(each.queries_per_s, each.watts) for each in steady]
+        simulated = predict_joules(nodes, yardstick, setup.policy, self._trace, self._trace_s)
         return Run(
-            name=name,
+            name=recorded.name,
             setup=setup,
-            trace=yardstick.measure(recording),
-            simulated_joules=predict_joules(nodes, yardstick, setup.policy, arrivals, seconds),
+            trace=yardstick.measure(recorded.trace),
+            simulated_joules=simulated,
             steady=steady,
             proportionality=proportionality(curve) if any(load for load, _ in curve) else None,
-            recording=recording,
+            recording=recorded.trace,
         )
 
-    def _steady(self, name: str, setup: Setup, yardstick: Yardstick) -> list[Measures]:
+    def _steady_load(self, setup: Setup) -> Load:
         """Climb from idle to the most that this setup's nodes can do."""
         nodes = self._rig.shape.nodes[: setup.nodes]
         most = sum(node.cores for node in nodes if node.role == "storage") / self._storage_cores
-        step_s = self._options.steady_s
         shares = [*(share for share in STEADY_LOADS if share < most), most]
-        load = Load(step_s, [share * self.capacity_per_s for share in shares])
-        title = f"{name}: {len(shares)} steady loads"
-        recording = self._replay(title, setup, self._arrivals(load), load.seconds + self.target_s)
+        return Load(self._options.steady_s, [share * self.capacity_per_s for share in shares])
+
+    def _steps(self, setup: Setup, recording: Recording, yardstick: Yardstick) -> list[Measures]:
+        step_s = self._options.steady_s
         steps = (
             yardstick.measure(recording, (slot + _ADJUSTING_SHARE) * step_s, (slot + 1) * step_s)
-            for slot in range(len(shares))
+            for slot in range(round(self._steady_load(setup).seconds / step_s))
         )
         # A short step that drains a backlog can serve more than the next one does.
         return sorted(steps, key=lambda each: each.queries_per_s)

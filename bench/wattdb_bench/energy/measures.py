@@ -1,7 +1,7 @@
 """Turns a stretch of a recording into the figures that policies are compared by."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from wattdb_bench.energy.costs import Costs
@@ -37,6 +37,8 @@ class Yardstick:
     nodes: Sequence[Profile]
     costs: Costs
     latency_target_s: float
+    work_share: float = 1.0
+    """How much of the costs the floor counts: see `least_work_share`."""
 
     def measure(self, recording: Recording, from_s: float = 0, to_s: float = math.inf) -> Measures:
         samples = [sample for sample in recording.samples if from_s <= sample.second <= to_s]
@@ -52,7 +54,7 @@ class Yardstick:
             for request in recording.requests
             if from_s <= request.second < to_s
         )
-        work_s = sum(self.costs.work_s(request.query) for request in served)
+        work_s = self.work_share * sum(self.costs.work_s(request.query) for request in served)
         floor = floor_joules(self.master, self.nodes, seconds, work_s)
         late = sum(latency_s > self.latency_target_s for latency_s in latencies_s)
         return Measures(
@@ -71,6 +73,19 @@ class Yardstick:
             latency_p99_s=_percentile(latencies_s, 0.99),
             wakes=last.wakes - first.wakes,
         )
+
+
+def least_work_share(costs: Costs, recordings: Iterable[Recording]) -> float:
+    """The least CPU time that any run's nodes took, as a share of its queries' costs.
+
+    A machine's speed drifts, and a floor above what some run really did would be no floor.
+    """
+    shares = [1.0]
+    for each in recordings:
+        answered = (request for request in each.requests if request.latency_s is not None)
+        if expected_s := sum(costs.cpu_s[request.query] for request in answered):
+            shares.append((each.samples[-1].node_cpu_s - each.samples[0].node_cpu_s) / expected_s)
+    return min(shares)
 
 
 def _percentile(ordered: list[float], share: float) -> float | None:

@@ -28,6 +28,7 @@ class Sample:
     """The part of them that meters saw."""
     wakes: int
     states: list[str]
+    node_cpu_s: float
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ def take_sample(rig: Rig, nodes: int, started_at: float) -> Sample:
         measured_joules=sum(row["measured_joules"] for row in used),
         wakes=sum(row["wakes"] for row in used),
         states=[row["state"] for row in used[1:]],
+        node_cpu_s=sum(row["cpu_s"] for row in used[1:]),
     )
 
 
