@@ -349,6 +349,8 @@ class Generator:
         return Relation(f"WITH {name} AS {hint} ({source.sql}) {body.sql}", body.columns)
 
     def _recursive(self, source, _):
+        if "ASOF" in source.sql:  # DuckDB refuses it here, unless it can tell that it has no rows.
+            return source
         name, column = self._name(), self._name()
         whole = self.random.choice(source.of("int"))
         return Relation(
