@@ -27,6 +27,10 @@ UNORDERED = {
     "aggregate before a join": """SELECT town, count(units), sum(units), min(id + 0 * shelf)
         FROM (SELECT id AS store, town FROM store) LEFT JOIN sale USING (store) GROUP BY town""",
     "window off the key": "FROM sale QUALIFY rank() OVER (PARTITION BY shelf ORDER BY id) = 2",
+    "window that nothing reads": """SELECT count(*) FROM (
+        SELECT total > ANY (SELECT id FROM store WHERE id IS NOT DISTINCT FROM own) FROM (
+            SELECT id AS own, sum(units) OVER (PARTITION BY units ORDER BY id) AS total FROM sale
+        ))""",
     "window over all": "SELECT row_number() OVER () FROM sale",
     "intersect": "SELECT shelf FROM sale WHERE units = 3 INTERSECT SELECT store FROM sale",
     "except all": "SELECT shelf FROM sale EXCEPT ALL SELECT id FROM store",

@@ -93,7 +93,7 @@ def _options(moves: Moves, operator: Operator, inputs: list[list[Option]]) -> It
             return distinct_options(moves, operator, inputs[0])
         case tree.SetOperation():
             return set_options(moves, operator, inputs)
-        case tree.Window():
+        case tree.Window() if operator.computed:
             reason = "a window needs its whole partition"
             placed = moves.grouped(inputs[0], operator.partition, reason)
             return [_in_place(moves, operator, each, each.distribution) for each in placed]
