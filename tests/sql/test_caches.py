@@ -41,6 +41,22 @@ def test_a_sample_that_misrepresents_its_table_changes_no_answer(numbers, sql):
     numbers.check(sql)
 
 
+@pytest.mark.parametrize(
+    "declared", ["id INT", "id INT PRIMARY KEY", "id INT CHECK (coalesce(id, n) IS NOT NULL)"]
+)
+def test_nulls_that_came_after_the_sample_count(twins, declared):
+    twins.run(
+        f"CREATE TABLE late ({declared}, k INT, n INT)",
+        "INSERT INTO late SELECT i, i % 3, i % 7 FROM range(1000) t(i)",
+        "INSERT INTO late VALUES (-1, 1, NULL), (-2, NULL, 1)",
+    )
+    for test in ["a.k = b.k AND a.n <> b.n", "a.n IS NOT DISTINCT FROM b.n"]:
+        twins.check(f"SELECT id, EXISTS (FROM late b WHERE {test}) FROM late a")
+        twins.check(f"SELECT id FROM late a WHERE EXISTS (FROM late b WHERE {test})")
+        twins.check(f"SELECT id FROM late a WHERE NOT EXISTS (FROM late b WHERE {test})")
+    twins.check("SELECT id FROM late WHERE id NOT IN (SELECT n FROM late)")
+
+
 def test_a_plan_follows_its_constants(numbers):
     for low, word in [(5, "a"), (990, "a"), (-3, "b''c"), (7, "a")]:
         numbers.check(f"SELECT id + {low}, '{word}' FROM t WHERE id >= {low} AND word = '{word}'")

@@ -135,12 +135,19 @@ class Mirror:
         with self.cursor() as cursor, suppress(duckdb.Error, OSError):
             rows = sample.read()
             register_rows(cursor, "drawn", rows.schema, rows)
-            values = ", ".join(
+            values = [
                 column.stored_name if column.stored_name in rows.schema.names else column.missing
                 for column in table.columns
-            )
+            ]
+            # Whatever is disabled, DuckDB takes a column with no NULL here to have none at all.
+            # If a CHECK refuses this row, the table stays empty, and then nothing is assumed.
+            nulls = [
+                "NULL" if c.nullable else v for c, v in zip(table.columns, values, strict=True)
+            ]
+            into = f"INTO {table.quoted} SELECT"
+            cursor.execute(f"INSERT {into} {', '.join(nulls)} FROM drawn LIMIT 1")
             ignoring = "OR IGNORE" if table.unique_keys else ""
-            cursor.execute(f"INSERT {ignoring} INTO {table.quoted} SELECT {values} FROM drawn")
+            cursor.execute(f"INSERT {ignoring} {into} {', '.join(values)} FROM drawn")
 
 
 def _in_order(definitions: Definitions) -> list[Relation]:
