@@ -1,14 +1,16 @@
+import time
 from collections import Counter
 from dataclasses import replace
 from random import Random
+from unittest.mock import MagicMock
 
 import pytest
 
 from wattdb_bench.energy.costs import Costs
-from wattdb_bench.energy.loads import Load, draw_arrivals, rise_and_fall, trace_load
+from wattdb_bench.energy.loads import Arrival, Load, draw_arrivals, rise_and_fall, trace_load
 from wattdb_bench.energy.measures import Yardstick, least_work_share
 from wattdb_bench.energy.prediction import predict_joules
-from wattdb_bench.energy.replay import Recording, Request, Sample
+from wattdb_bench.energy.replay import Recording, Request, Sample, replay
 from wattdb_bench.testbed import Node
 from wattdb_bench.tpch.queries import draw_queries
 from wattdb_common.errors import InvalidError
@@ -50,6 +52,15 @@ def test_a_query_that_is_never_answered_is_late_and_flatters_no_percentile():
     measures = YARDSTICK.measure(RECORDING)
     assert (measures.on_time, measures.unanswered) == (0.5, 1)
     assert (measures.latency_p50_s, measures.latency_p99_s) == (1.0, None)
+
+
+def test_arrivals_that_a_stall_keeps_from_being_sent_are_unanswered(monkeypatch):
+    def stalled(rig, nodes, started_at):
+        return Sample(time.monotonic() - started_at + 60, 0, 0, 0, 0, [], 0)
+
+    monkeypatch.setattr("wattdb_bench.energy.replay.take_sample", stalled)
+    recording = replay(MagicMock(), 1, [Arrival(5, QUERIES[0])], 15, lambda *_: None)
+    assert recording.requests == [Request(QUERIES[0].name, 5, None)]
 
 
 def test_a_stretch_is_credited_with_the_queries_answered_in_it():

@@ -98,6 +98,8 @@ def replay(
                 f"{len(open_queries)} queries open",
             )
         answered_at = [f.result() if _ended(f) and not f.exception() else None for f in sent]
+    # On a machine that stalls, the run can end before they are sent.
+    answered_at += [None] * len(due)
     requests = [
         Request(arrival.query.name, arrival.second, at and at - started_at - arrival.second)
         for arrival, at in zip(arrivals, answered_at, strict=True)
