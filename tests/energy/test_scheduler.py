@@ -1,5 +1,7 @@
 """When each query starts, and where."""
 
+import pytest
+
 from tests.energy.story import Story, needs, node
 from wattdb_master.energy import messages
 
@@ -18,8 +20,9 @@ def test_a_lone_query_is_spread_and_under_load_each_runs_whole():
     assert all(len(query.nodes) == 1 for query in queries[:-3])
 
 
-def test_a_tiny_query_is_not_spread():
-    assert always_on("s1", "s2").query(0.002, splittable=True).nodes == ("s1",)
+@pytest.mark.parametrize("work_s", [0.002, 0.025])
+def test_a_tiny_query_is_not_spread(work_s):
+    assert always_on("s1", "s2").query(work_s, splittable=True).nodes == ("s1",)
 
 
 def test_adaptive_spreads_no_wider_than_the_target_requires():

@@ -12,8 +12,9 @@ from wattdb_master.scheduler.job import Job
 
 SHORTER = 16.0
 """A query may join a full node if every query there is this many times its size."""
-PART_S_MIN = 0.01
-"""A node is added to a query only for at least this much work."""
+PART_S_MIN = 0.02
+"""A node is added to a query only for at least this much work. It is well above what spreading
+itself costs, or a short query that was spread once would be learnt as long enough to stay so."""
 
 Choice = tuple[list[Node], list[Node]]
 
