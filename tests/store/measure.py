@@ -115,9 +115,9 @@ def inserts(count: int = 10_000, key: bool = False):
 
 
 @app.command()
-def lookup(rows: int = 50_000_000, node_memory: str = "1500MB"):
+def lookup(rows: int = 50_000_000, node_memory: str = "1500MB", copies: int = 2):
     """Look-ups by an index on a column that is neither the shard key nor in any order."""
-    with cluster(copies=1, node_memory_bytes=parse_size(node_memory)) as rig:
+    with cluster(copies=copies, node_memory_bytes=parse_size(node_memory)) as rig:
         code = "(hash({}::BIGINT) >> 1)::BIGINT"
         values = f"range AS id, {code.format('range')} AS code, range % 1000 AS amount"
         create = f"CREATE TABLE t WITH (shard_by = 'id') AS SELECT {values} FROM range({rows})"

@@ -78,9 +78,16 @@ def rack(tmp_path_factory):
 
 def test_tpch_is_right(rack, tmp_path):
     assert rack.url.startswith("grpc+tls://")
-    options = ["--scale", SCALE, "--copies", 1, "--rounds", 3 if SCALE >= 1 else 1, "--refresh", 0]
+    rounds = 3 if SCALE >= 1 else 1
+    options = ["--scale", SCALE, "--copies", 1, "--rounds", rounds, "--refresh", 0]
     # It fails unless every answer equals DuckDB's.
     print(rack.wattdb("bench", "tpch", *options).stdout)
+    [shipped] = rack.sql(
+        "SELECT count(*) AS queries, sum(network_bytes)::BIGINT AS bytes FROM sys.queries "
+        "WHERE sql LIKE '-- Q%'"
+    )
+    assert shipped["queries"] == 22 * (rounds + 1)
+    print(f"{shipped['bytes'] / (rounds + 1) / 1e6:.1f} MB shipped in a round")
 
 
 def test_an_exchange_carries_rows_that_do_not_compress(rack):
