@@ -5,12 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 
 from wattdb_common.cancellation import Cancellation
+from wattdb_common.engine.duck import Cursor, apply_settings
 from wattdb_common.errors import ForbiddenError, InvalidError, LimitError
-from wattdb_common.quoting import quote_text
 from wattdb_master.connections.tokens import Token, Tokens
 from wattdb_master.database import Database
 from wattdb_master.session import Session
@@ -38,7 +37,8 @@ class SqlBox:
             raise LimitError(f"the dashboard runs at most {RUNNING_MAX} statements at once")
         session = self._database.connect(read_only=token.role == "read-only")
         given_up = Cancellation()
-        work = asyncio.wrap_future(self._threads.submit(_run, session, sql, given_up))
+        engine = self._database.queries.mirror.cursor()
+        work = asyncio.wrap_future(self._threads.submit(_run, session, sql, given_up, engine))
         work.add_done_callback(self._note_end)
         self._running += 1
         try:
@@ -59,8 +59,9 @@ class SqlBox:
         work.exception()  # Or asyncio would log the error of one that nobody waits for.
 
 
-def _run(session: Session, sql: str, given_up: Cancellation) -> dict[str, Any]:
+def _run(session: Session, sql: str, given_up: Cancellation, engine: Cursor) -> dict[str, Any]:
     with (
+        engine,
         closing(session),
         closing(session.execute(sql)) as result,
         given_up.calling(result.close),
@@ -74,16 +75,17 @@ def _run(session: Session, sql: str, given_up: Cancellation) -> dict[str, Any]:
         if session.in_transaction:
             raise InvalidError("the last transaction has no COMMIT, so it is rolled back")
         table = pa.Table.from_batches(batches, result.schema)
+        apply_settings(engine, session.settings.engine)
         return {
             "query_id": result.query_id,
             "changed_rows": result.changed_rows,
             "columns": [{"name": f.name, "is_number": _is_number(f.type)} for f in result.schema],
-            "rows": _as_text(table, session.settings.engine.get("timezone")),
+            "rows": _as_text(table, engine),
             "has_more": rows > ROWS_MAX,
         }
 
 
-def _as_text(table: pa.Table, time_zone: str | None) -> list[tuple[str | None, ...]]:
+def _as_text(table: pa.Table, engine: Cursor) -> list[tuple[str | None, ...]]:
     """Spelled as DuckDB spells them. JSON's numbers would round a BIGINT."""
     if not table.num_rows:
         return []
@@ -94,10 +96,7 @@ def _as_text(table: pa.Table, time_zone: str | None) -> list[tuple[str | None, .
         f"left({name}::VARCHAR, {width}) || if(length({name}::VARCHAR) > {width}, '…', '')"
         for name in names
     )
-    with duckdb.connect(config={"threads": 1, "enable_external_access": False}) as engine:
-        if time_zone:
-            engine.execute(f"SET TimeZone = {quote_text(time_zone)}")
-        return engine.from_arrow(table.rename_columns(names)).select(cells).fetchall()
+    return engine.from_arrow(table.rename_columns(names)).select(cells).fetchall()
 
 
 def _is_number(data_type: pa.DataType) -> bool:
