@@ -11,10 +11,12 @@ from duckdb import _seam
 # builds hash tables on the wrong side. This is one reason why its version is pinned exactly.
 from duckdb._sources import ArrowScanSource
 
-from wattdb_common.engine.batches import restoring_sql
+from wattdb_common.engine.batches import read_rows, restoring_sql
 from wattdb_common.engine.duck import Cursor
 from wattdb_common.errors import WattError
 from wattdb_common.quoting import quote_name
+
+_BATCH_ROWS = 122_880
 
 
 class Scan(ArrowScanSource):
@@ -89,6 +91,12 @@ def reading(cursor: Cursor, sql: str, scans: Mapping[str, Scan]) -> Iterator[str
         select = restoring_sql(scan.layout, source) or f"FROM {source}"
         ctes.append(f"{quote_name(name)} AS NOT MATERIALIZED ({select})")
     yield f"WITH {', '.join(ctes)} FROM ({sql})" if ctes else sql
+
+
+def table_of(cursor: Cursor, sql: str, **scans: Scan) -> pa.Table:
+    """All the rows of a query over `scans`, at half the fixed cost of registering them."""
+    with reading(cursor, sql, scans) as whole:
+        return read_rows(cursor, whole, _BATCH_ROWS).read_all()
 
 
 def read_ahead(

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from wattdb_common.engine.batches import gathered
 from wattdb_common.engine.duck import duck_errors
-from wattdb_common.engine.scans import draining, read_ahead, register_rows
+from wattdb_common.engine.scans import draining, read_ahead, rereadable, table_of
 from wattdb_common.errors import UnavailableError
 from wattdb_common.proto.storage_pb2 import Built
 from wattdb_master.catalog.buckets import INTEGER_SCHEME, bucket_sql, scheme_of
@@ -159,16 +159,17 @@ class Append:
         return done
 
     def _with_buckets(self, rows: pa.Table, run_rows: int) -> pa.Table:
+        scans = {}
         with self._store.duckdb.cursor() as cursor, duck_errors():
             if key := self._table.shard_key:
                 keys = rows.select([key.stored_name])
-                register_rows(cursor, "keys", keys.schema, keys)
+                scans["keys"] = rereadable(keys.schema, keys.to_batches(), keys.num_rows)
                 sql = f"SELECT {bucket_sql(key.stored_name, scheme_of(key))} FROM keys"
             else:
                 first, self._dealt_rows = self._dealt_rows, self._dealt_rows + rows.num_rows
                 bucket = bucket_sql(f"range // {run_rows}", INTEGER_SCHEME)
                 sql = f"SELECT {bucket} FROM range({first}, {self._dealt_rows})"
-            buckets = cursor.sql(sql).to_arrow_reader().read_all()[0]
+            buckets = table_of(cursor, sql, **scans)[0]
         return rows.append_column(BUCKET, buckets.combine_chunks())
 
 

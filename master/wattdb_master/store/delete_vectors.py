@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wattdb_common.engine.duck import Cursor, duck_errors
-from wattdb_common.engine.scans import register_stream
+from wattdb_common.engine.scans import stream, table_of
 from wattdb_master.catalog.contents import Entry
 
 _SHARED_BITS = "FROM these JOIN those USING (word) WHERE these.bits & those.bits <> 0"
@@ -49,9 +49,8 @@ class DeleteVectors:
         first = next(batches, None)
         with self._database.cursor() as cursor, duck_errors():
             first = pa.record_batch({"id": pa.nulls(0, pa.int64())}) if first is None else first
-            register_stream(cursor, "ids", chain([first], batches), 100_000)
             sql = vector_sql("id", "ids WHERE id IS NOT NULL")
-            vector = cursor.sql(sql).to_arrow_reader().read_all()
+            vector = table_of(cursor, sql, ids=stream(chain([first], batches), 100_000))
         if failure:
             raise failure.pop()
         return vector
