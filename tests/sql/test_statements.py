@@ -131,3 +131,20 @@ def test_a_transaction_sees_the_database_as_of_its_first_statement(cluster, twin
         cursor.execute(f"INSERT INTO {twins.schema}.t VALUES (2)")
     assert twins.rows("FROM t") == [(1,)]
     twins.run("COMMIT")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        """SELECT table_name, count(*) FROM information_schema.tables, store
+        WHERE table_schema = current_schema() AND table_catalog = current_database()
+        GROUP BY ALL""",
+        """SELECT * FROM (SELECT id, current_schema, upper(current_schema()),
+            current_schemas(false), in_search_path(current_catalog, current_schema())
+            FROM store, duckdb_schemas() WHERE schema_name = 'shop') WHERE current_schema = 'shop'""",
+        """SELECT current_schema FROM (SELECT town AS current_schema FROM store), duckdb_schemas()
+        WHERE schema_name = current_schema()""",
+    ],
+)
+def test_a_join_with_the_catalog_knows_the_session(shop, sql):
+    shop.check(sql)

@@ -19,6 +19,7 @@ from wattdb_master.planner import syntax, tree
 from wattdb_master.planner.collations import sensitive_function, strip_collations
 from wattdb_master.planner.constants import Constants, lift_constants
 from wattdb_master.planner.drop_sorts import drop_sorts
+from wattdb_master.planner.fold_session import fold_session
 from wattdb_master.planner.forms import KnownForms
 from wattdb_master.planner.mirror import Mirror
 from wattdb_master.planner.parameters import Values, with_literals
@@ -168,6 +169,7 @@ class Binder:
                     reads_catalog=reads_catalog,
                     system_tables=checked.system_tables,
                 )
+            fold_session(cursor, checked.query, (table for _, table in references.tables))
             expressions = ExpressionReader(self._mirror.functions)
             reader = PlanReader(expressions, definitions)
             root = reader.as_written(checked.query, references, len(columns), reason)
