@@ -19,7 +19,6 @@ class Copies:
     """What is stored here only speaks for sleeping nodes. One that wakes says what it has."""
 
     def __init__(self, directory: Path) -> None:
-        self.version = 0
         self.spares = SegmentFiles(directory / "spares")
         self.spare_bytes = {
             each: self.spares.path(each).stat().st_size for each in self.spares.ids()
@@ -76,17 +75,11 @@ class Copies:
         self.spares.receive(segment, checksum, chunks)
         with self._lock:
             self.spare_bytes[segment] = self.spares.path(segment).stat().st_size
-            self.version += 1
 
     def remove_spare(self, segment: str) -> None:
         with self._lock:
             self.spare_bytes.pop(segment, None)
             self.spares.remove(segment)
-            self.version += 1
-
-    def note_change(self) -> None:
-        with self._lock:
-            self.version += 1
 
     def close(self) -> None:
         self._stored.close()
@@ -94,7 +87,6 @@ class Copies:
     def _note(self, name: str, added: Collection[str], gone: Collection[str]) -> None:
         if not added and not gone:
             return
-        self.version += 1
         records = [(f"{name}/{segment}", self._disks[name].encode()) for segment in added]
         try:
             self._stored.write(1, records, (f"{name}/{segment}" for segment in gone))

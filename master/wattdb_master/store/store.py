@@ -98,11 +98,6 @@ class Store:
     def holders(self, segment: Segment) -> frozenset[str]:
         return self.copies.holders(segment.id)
 
-    @property
-    def placement_version(self) -> int:
-        """Grows whenever an answer of `holders` or `needs` may have changed."""
-        return self.copies.version
-
     def needs(self, table: Table, segments: Iterable[Segment]) -> Needs:
         """For each segment, its holders and the nodes that would have it once they woke."""
         placement, awake = None, self.nodes.awake()
@@ -206,12 +201,10 @@ class Store:
             self.note_members()
         except WattError as error:
             log.warning("cannot list the nodes in the catalog: %s", error)
-        self.copies.note_change()
         self.upkeep.start_soon(afresh=True)
 
     def _on_transition(self, name: str, state: State) -> None:
         recovered = state is State.AWAKE and name in self.nodes.down()
         self.nodes.note_state(name, state)
-        self.copies.note_change()
         if state in (State.AWAKE, State.DOWN):
             self.upkeep.start_soon(afresh=recovered)

@@ -93,7 +93,6 @@ class Balance:
             fitting = max(math.ceil(share / DISK_FULL_SHARE), min(width, math.ceil(share / _ROOMY)))
             if (fitting := max(1, min(fitting, len(nodes)))) != width:
                 store.roster.update(name, width=fitting)
-                store.copies.note_change()
         return store.roster.widths() != widths
 
     def _retire(self, name: str, segment: Segment) -> None:

@@ -23,10 +23,6 @@ class Forecast:
         self._updated_s = -math.inf
 
     @property
-    def cpu_per_s(self) -> float:
-        return self.queries_per_s * self.mean_work_s
-
-    @property
     def lasting_cpu_per_s(self) -> float:
         """Not yet lowered by a lull that may be short."""
         return max(self.queries_per_s, self._rates[2]) * self.mean_work_s
