@@ -141,7 +141,8 @@ def test_a_transaction_sees_the_database_as_of_its_first_statement(cluster, twin
         GROUP BY ALL""",
         """SELECT * FROM (SELECT id, current_schema, upper(current_schema()),
             current_schemas(false), in_search_path(current_catalog, current_schema())
-            FROM store, duckdb_schemas() WHERE schema_name = 'shop') WHERE current_schema = 'shop'""",
+            FROM store, duckdb_schemas() WHERE schema_name = 'shop')
+        WHERE current_schema = 'shop'""",
         """SELECT current_schema FROM (SELECT town AS current_schema FROM store), duckdb_schemas()
         WHERE schema_name = current_schema()""",
     ],
