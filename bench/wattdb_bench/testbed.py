@@ -101,7 +101,9 @@ def open_testbed(cluster: LocalOptions | str, scratch: Path) -> Iterator[Testbed
     if isinstance(cluster, LocalOptions):
         local = LocalCluster(scratch / "cluster", policy="static", **asdict(cluster))
         with ExitStack() as stack:
-            with step(f"Starting a master and {cluster.storage + cluster.processing} nodes"):
+            nodes = cluster.storage + cluster.processing
+            paced = "paced " if cluster.pace_cores else ""
+            with step(f"Starting a master and {nodes} {paced}node{'s' * (nodes != 1)}"):
                 stack.enter_context(local)
             yield Testbed(local.url, "main", cluster)
         return
