@@ -12,8 +12,15 @@ from duckdb import StatementType as Kind
 
 from wattdb_common.engine.batches import use_plain_types
 from wattdb_common.engine.duck import duck_errors
-from wattdb_common.errors import ConflictError, ForbiddenError, InvalidError, WattError
+from wattdb_common.errors import (
+    ConflictError,
+    ForbiddenError,
+    InvalidError,
+    UnavailableError,
+    WattError,
+)
 from wattdb_master.catalog.snapshot import Snapshot
+from wattdb_master.cluster.grants import RefusedError
 from wattdb_master.execution.explain import EXPLAIN_SCHEMA, explained
 from wattdb_master.execution.plain_types import plain_schema
 from wattdb_master.execution.result import Result
@@ -30,6 +37,7 @@ if TYPE_CHECKING:
 _NO_COLUMNS = pa.schema([])
 _COUNT_SCHEMA = pa.schema({"Count": pa.int64()})
 _AUTOCOMMIT_ATTEMPTS = 20
+_LOST_NODE_ATTEMPTS = 3
 _BACK_OFF_S = 0.005
 
 
@@ -228,7 +236,7 @@ class Session:
             except BaseException as error:
                 transaction.rollback()
                 attempt += 1
-                if not isinstance(error, ConflictError) or attempt == attempts:
+                if attempt == attempts or not _worth_retrying(error, attempt):
                     raise
                 time.sleep(random.uniform(0, _BACK_OFF_S * attempt**2))
             else:
@@ -249,3 +257,10 @@ class Session:
                     transaction.commit(statement.cancellation)
             finally:
                 transaction.rollback()
+
+
+def _worth_retrying(error: BaseException, attempts: int) -> bool:
+    """A node may die with the only copy of rows that are not yet committed."""
+    if isinstance(error, UnavailableError):
+        return attempts < _LOST_NODE_ATTEMPTS and not isinstance(error, RefusedError)
+    return isinstance(error, ConflictError)
