@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 import grpc
 import pyarrow as pa
@@ -41,16 +42,17 @@ class StorageService(StorageServicer):
         self._catalog = catalog
         self._catalog_lock = threading.Lock()
 
-    def Build(self, steps: Iterator[messages.BuildStep], context: Context) -> messages.Built:
+    def Build(self, steps: Iterator[Any], context: Context) -> messages.Built:
+        """The steps are the plan, then the rows as `RowsCodec` gives them, and then the end."""
         cancellation = Cancellation()
         context.add_callback(cancellation.cancel)
         plan = next(steps).plan
 
         def streamed() -> Iterator[pa.RecordBatch]:
             for step in steps:
-                if step.HasField("end"):
+                if not isinstance(step, memoryview):
                     return
-                yield decode_batch(step.arrow)
+                yield decode_batch(step)
             raise CancelledError("the rows of a segment were cut short")
 
         usage, database = Usage(), self._resources.database

@@ -25,14 +25,27 @@ _PLAIN = pa.ipc.IpcWriteOptions(use_threads=False)
 _READ = pa.ipc.IpcReadOptions(use_threads=False)
 
 
-def encode(rows: pa.RecordBatch | pa.Table, *, compress: bool = False) -> bytes:
-    sink = pa.BufferOutputStream()
+class _Pieces(list[bytes | pa.Buffer]):
+    """A file that keeps what is written to it. Arrow hands it the columns' own buffers."""
+
+    closed = False
+    write = list.append
+
+
+def pieces(rows: pa.RecordBatch | pa.Table, *, compress: bool = False) -> list[bytes | pa.Buffer]:
+    """An IPC stream of `rows`, still to be joined, so that they are copied only once."""
+    written = _Pieces()
+    sink = pa.PythonFile(written, mode="w")
     with pa.ipc.new_stream(sink, rows.schema, options=_COMPRESSED if compress else _PLAIN) as out:
         out.write(rows)
-    return bytes(sink.getvalue().to_pybytes())
+    return written
 
 
-def decode_batch(message: bytes) -> pa.RecordBatch:
+def encode(rows: pa.RecordBatch | pa.Table, *, compress: bool = False) -> bytes:
+    return b"".join(pieces(rows, compress=compress))
+
+
+def decode_batch(message: bytes | memoryview) -> pa.RecordBatch:
     return _whole(pa.ipc.open_stream(message, options=_READ).read_next_batch())
 
 

@@ -18,8 +18,8 @@ from wattdb_common.engine.resources import Resources
 from wattdb_common.engine.swap import Spool
 from wattdb_common.errors import WattError
 from wattdb_common.proto.worker_pb2 import Fragment, Input, PipeName, Source, Stage, Task, Usage
-from wattdb_common.proto.worker_pb2_grpc import WorkerStub
 from wattdb_common.rpc import watt_errors
+from wattdb_common.rpc.rows import WorkerStub
 
 log = logging.getLogger(__name__)
 
@@ -147,8 +147,7 @@ class TaskRun:
 
         def pulled() -> Iterator[pa.RecordBatch]:
             with self._resources.channel(source.address), watt_errors(source.node):
-                for message in call:
-                    yield batches.decode_batch(message.arrow)
+                yield from map(batches.decode_batch, call)
 
         return self._until_stopped(pulled(), stop)
 

@@ -7,12 +7,13 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 
 import grpc
 
-from wattdb_common.engine.batches import encode
+from wattdb_common.engine.batches import pieces
 from wattdb_common.engine.resources import Resources
 from wattdb_common.engine.task import TaskRun
 from wattdb_common.errors import WattError
 from wattdb_common.proto.worker_pb2 import Output, PipeName, Stage, Task, Usage
 from wattdb_common.proto.worker_pb2_grpc import WorkerServicer
+from wattdb_common.rpc.rows import OUTPUT
 
 
 class Worker(WorkerServicer):
@@ -30,7 +31,7 @@ class Worker(WorkerServicer):
         # What exists by now lives as long as the process, so no collection need look at it.
         gc.freeze()
 
-    def Run(self, task: Task, context: grpc.ServicerContext) -> Iterator[Output]:
+    def Run(self, task: Task, context: grpc.ServicerContext) -> Iterator[Output | bytes]:
         with self._running(task, context) as run, closing(run.root_rows()) as rows:
             for batch in rows:
                 yield self._message(run, run.stages[task.fragments[-1].number], batch)
@@ -42,7 +43,7 @@ class Worker(WorkerServicer):
             run.cancellation.check()
         return run.usage
 
-    def Pull(self, name: PipeName, context: grpc.ServicerContext) -> Iterator[Output]:
+    def Pull(self, name: PipeName, context: grpc.ServicerContext) -> Iterator[bytes]:
         context.add_callback(self._notify)
         with self._changed:
             self._changed.wait_for(lambda: name.task in self._runs or not context.is_active())
@@ -62,10 +63,10 @@ class Worker(WorkerServicer):
             run.cancellation.cancel()
 
     @staticmethod
-    def _message(run: TaskRun, stage: Stage, batch: object) -> Output:
-        message = encode(batch, compress=run.task.compress)
+    def _message(run: TaskRun, stage: Stage, batch: object) -> bytes:
+        message = OUTPUT.frame(pieces(batch, compress=run.task.compress))
         stage.network_bytes += len(message)
-        return Output(arrow=message)
+        return message
 
     @contextmanager
     def _running(self, task: Task, context: grpc.ServicerContext) -> Iterator[TaskRun]:

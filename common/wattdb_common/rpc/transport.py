@@ -4,6 +4,7 @@ import grpc
 
 from wattdb_common.addresses import NODE_NAME, claim_port, join_address
 from wattdb_common.rpc.interceptors import CheckToken, ReportErrors, ShowToken
+from wattdb_common.rpc.rows import FrameRows
 from wattdb_common.rpc.tls import secure_channel
 from wattdb_common.thread_pool import ThreadPool
 
@@ -54,7 +55,7 @@ def make_server(token: str) -> grpc.Server:
     """A server that answers only callers with `token`. Its handlers may raise WattErrors."""
     return grpc.server(
         ThreadPool(CALLS_MAX, "rpc"),
-        interceptors=[CheckToken(token), ReportErrors()],
+        interceptors=[CheckToken(token), ReportErrors(), FrameRows()],
         options=_SERVER_OPTIONS,
         maximum_concurrent_rpcs=CALLS_MAX,
     )

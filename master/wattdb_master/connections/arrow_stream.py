@@ -2,60 +2,45 @@
 
 import io
 from collections.abc import Iterator
-from itertools import islice
+from itertools import groupby
 
 import pyarrow as pa
 
+from wattdb_common.engine.batches import pieces
 from wattdb_common.errors import InvalidError
 from wattdb_common.proto.flight_pb2 import FlightData
+from wattdb_common.rpc.rows import field_head
 
-_DATA_BODY_TAG = b"\xc2\x3e"
 _MESSAGE_MARKER = b"\xff\xff\xff\xff"
 
 
 def encode_schema(schema: pa.Schema) -> bytes:
-    return _encode(pa.ipc.read_message(schema.serialize()))
+    return _encode(pa.ipc.read_message(schema.serialize()).metadata, [])
 
 
 def encode_batch(batch: pa.RecordBatch) -> Iterator[bytes]:
     """The FlightData for a batch, after one for each dictionary that it uses."""
-    # Measured first, because a sink that has to grow copies everything again.
-    sink = pa.MockOutputStream()
-    _write(batch, sink)
-    stream = pa.allocate_buffer(sink.size())
-    _write(batch, pa.FixedSizeBufferWriter(stream))
-    for message in islice(pa.ipc.MessageReader.open_stream(stream), 1, None):
-        yield _encode(message)
+    # Arrow writes a marker, the header's size, the header, its padding if any, and then the body.
+    runs = groupby(pieces(batch), lambda piece: type(piece) is bytes and piece == _MESSAGE_MARKER)
+    _schema, *messages, _end = (list(run) for is_marker, run in runs if not is_marker)
+    for size, header, *body in messages:
+        padded = len(header) < int.from_bytes(size, "little")
+        yield _encode(header, body[padded:])
 
 
-def _write(batch: pa.RecordBatch, sink: pa.NativeFile) -> None:
-    with pa.ipc.new_stream(sink, batch.schema) as writer:
-        writer.write_batch(batch)
-
-
-def _encode(message: pa.ipc.Message) -> bytes:
-    # The body is appended by hand, because protobuf would copy it three times.
-    header = FlightData(data_header=message.metadata.to_pybytes()).SerializeToString()
-    if not message.body:
-        return header
-    return b"".join((header, _DATA_BODY_TAG, _varint(len(message.body)), message.body))
-
-
-def _varint(number: int) -> bytes:
-    digits = bytearray()
-    while number > 0x7F:
-        digits.append(number & 0x7F | 0x80)
-        number >>= 7
-    return bytes([*digits, number])
+def _encode(header: bytes | pa.Buffer, body: list[bytes | pa.Buffer]) -> bytes:
+    header_head = field_head(FlightData.DATA_HEADER_FIELD_NUMBER, len(header))
+    body_head = field_head(FlightData.DATA_BODY_FIELD_NUMBER, sum(map(len, body)))
+    return b"".join([header_head, header, body_head, *body])
 
 
 def decode_batches(messages: Iterator[FlightData]) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
     """The schema and the batches of an upload. One with no schema has no columns."""
-    pieces = _PieceReader(messages)
-    if pieces.exhausted():
+    stream = _PieceReader(messages)
+    if stream.exhausted():
         return pa.schema([]), iter(())
     try:
-        reader = pa.ipc.open_stream(pieces)
+        reader = pa.ipc.open_stream(stream)
     except (pa.ArrowException, OSError) as error:
         raise _malformed(error) from None
     return reader.schema, _validated(reader)

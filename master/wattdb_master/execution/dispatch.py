@@ -12,8 +12,8 @@ from wattdb_common.cancellation import Cancellation
 from wattdb_common.engine.batches import decode_batch
 from wattdb_common.errors import CancelledError, UnavailableError, WattError
 from wattdb_common.proto.worker_pb2 import Task, Usage
-from wattdb_common.proto.worker_pb2_grpc import WorkerStub
 from wattdb_common.rpc import from_rpc_error
+from wattdb_common.rpc.rows import WorkerStub
 from wattdb_master.cluster.cluster import Cluster
 
 # Once the root has ended, the other tasks only have their usage left to report.
@@ -64,10 +64,10 @@ def dispatch(
                 call.add_done_callback(partial(assisted, node))
         try:
             for output in calls[-1]:
-                if output.HasField("usage"):
-                    on_usage(root, output.usage)
+                if isinstance(output, memoryview):
+                    yield decode_batch(output)
                 else:
-                    yield decode_batch(output.arrow)
+                    on_usage(root, output.usage)
         except grpc.RpcError as error:
             raise failed(root, error) from None
         for _ in calls[:-1]:

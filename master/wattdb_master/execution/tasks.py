@@ -84,7 +84,7 @@ class Assignment:
 
     def _batch_rows(self, fragment: Fragment) -> int:
         row_bytes = self.plan.template.estimates.size_bytes(fragment.top) / fragment.top.rows
-        return min(max(int(MESSAGE_BYTES / 2 / (row_bytes + 1)), _BATCH_ROWS[0]), _BATCH_ROWS[1])
+        return min(max(int(MESSAGE_BYTES / (row_bytes + 1)), _BATCH_ROWS[0]), _BATCH_ROWS[1])
 
     def _outlets(self, fragment: Fragment, node: str) -> list[messages.Outlet]:
         return [

@@ -13,8 +13,8 @@ from wattdb_common.cancellation import Cancellation
 from wattdb_common.engine.batches import decode_batch
 from wattdb_common.errors import CancelledError, LimitError, UnavailableError
 from wattdb_common.proto.storage_pb2 import Query
-from wattdb_common.proto.storage_pb2_grpc import StorageStub
 from wattdb_common.rpc import watt_errors
+from wattdb_common.rpc.rows import StorageStub
 from wattdb_master.cluster.cluster import Cluster
 from wattdb_master.cluster.grants import RefusedError
 from wattdb_master.cluster.members import NodeInfo

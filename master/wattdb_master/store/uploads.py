@@ -8,15 +8,17 @@ from typing import Any
 import pyarrow as pa
 
 from wattdb_common.cancellation import Cancellation
-from wattdb_common.engine.batches import encode, message_sized
+from wattdb_common.engine.batches import message_sized, pieces
 from wattdb_common.errors import WattError
 from wattdb_common.proto.storage_pb2 import BuildStep, Built, Done, Query
+from wattdb_common.rpc.rows import BUILD_STEP
 from wattdb_master.catalog.contents import BUCKET
 from wattdb_master.store.blueprints import Blueprint
 from wattdb_master.store.nodes import StorageNodes, result_of
 
 _MESSAGES_IN_FLIGHT = 4
 _STALLED_S = 0.1
+_END = BuildStep(end=Done())
 
 
 class Upload:
@@ -35,7 +37,7 @@ class Upload:
         self._nodes = nodes
         self._cancellation = cancellation
         self._charge = charge
-        self._steps: queue.Queue[BuildStep | None] = queue.Queue(_MESSAGES_IN_FLIGHT)
+        self._steps: queue.Queue[BuildStep | bytes | None] = queue.Queue(_MESSAGES_IN_FLIGHT)
         order = ", ".join(blueprint.order())
         # Whatever Arrow has made of a type, the file has the declared one.
         casts = ", ".join(
@@ -50,14 +52,14 @@ class Upload:
 
     def send(self, rows: pa.RecordBatch) -> None:
         for batch in message_sized([rows]):
-            message = encode(batch)
-            self._put(BuildStep(arrow=message))
+            message = BUILD_STEP.frame(pieces(batch))
+            self._put(message)
             self._charge(len(message))
             self.size_bytes += len(message)
         self.rows += rows.num_rows
 
     def end(self) -> None:
-        self._put(BuildStep(end=Done()))
+        self._put(_END)
 
     def result(self) -> Built:
         with self._nodes.calling(self.node, self._cancellation):
@@ -69,13 +71,13 @@ class Upload:
         with suppress(queue.Full):
             self._steps.put_nowait(None)
 
-    def _outgoing(self) -> Iterator[BuildStep]:
+    def _outgoing(self) -> Iterator[BuildStep | bytes]:
         while step := self._steps.get():
             yield step
-            if step.HasField("end"):
+            if step is _END:
                 return
 
-    def _put(self, step: BuildStep) -> None:
+    def _put(self, step: BuildStep | bytes) -> None:
         while not self._call.done():
             self._cancellation.check()
             with suppress(queue.Full):
