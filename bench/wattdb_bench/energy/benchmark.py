@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wattdb_bench.energy.costs import Costs, measure_costs
+from wattdb_bench.energy.costs import Costs, mean_costs, measure_busy_costs, measure_costs
 from wattdb_bench.energy.loads import Arrival, Load, draw_arrivals, rise_and_fall, trace_load
 from wattdb_bench.energy.measures import Measures, Yardstick, least_work_share
 from wattdb_bench.energy.prediction import predict_joules
@@ -86,7 +86,10 @@ def run_energy(options: EnergyOptions, cluster: LocalOptions | str) -> EnergyRes
         cluster, options.workload, options.scale, options.parameter_sets, options.seed
     ) as rig:
         experiment = _Experiment(rig, options, load)
-        recorded = [experiment.record(setup) for setup in setups]
+        recorded = [experiment.record(setups[0])]
+        for setup in setups[1:]:
+            experiment.measure_costs_again()
+            recorded.append(experiment.record(setup))
     recordings = (r for each in recorded for r in (each.trace, each.steady) if r)
     work_share = least_work_share(experiment.costs, recordings)
     runs = [experiment.judge(each, work_share) for each in recorded]
@@ -127,7 +130,7 @@ class _Experiment:
         self._rig, self._options = rig, options
         self.profiles = rig.profiles()
         self.target_s = options.latency_target_s or default_target_s(*self.profiles.values())
-        self.costs = measure_costs(rig)
+        self._costings = [measure_costs(rig)]
         self._storage_cores = sum(node.cores for node in rig.shape.nodes if node.role == "storage")
         node_per_s = 1 / self.costs.mean_work_s
         self.capacity_per_s = node_per_s * self._storage_cores / rig.shape.nodes[0].cores
@@ -137,6 +140,14 @@ class _Experiment:
         # Even the last arrival has the whole latency target in which to be answered.
         last_s = self._trace[-1].second + self.target_s if self._trace else 0
         self._trace_s = max(self.load.seconds, last_s)
+
+    @property
+    def costs(self) -> Costs:
+        return mean_costs(self._costings)
+
+    def measure_costs_again(self) -> None:
+        """A shared machine's speed wanders by a tenth within a minute."""
+        self._costings.append(measure_busy_costs(self._rig))
 
     def record(self, setup: Setup) -> _Recorded:
         shape = self._rig.shape

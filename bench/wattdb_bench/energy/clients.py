@@ -26,9 +26,10 @@ IN_FLIGHT_MAX = 256
 class Clients:
     """Leaving its `with` block cancels whatever is unanswered."""
 
-    def __init__(self, testbed: Testbed, answers: Mapping[Query, pa.Table]) -> None:
+    def __init__(self, testbed: Testbed, answers: Mapping[Query, pa.Table], placement: str) -> None:
         self._testbed = testbed
         self._answers = answers
+        self._placement = placement
         self._pool = ThreadPoolExecutor(IN_FLIGHT_MAX)
         self._futures: list[Future[float]] = []
         self._cursors: list[Cursor] = []
@@ -85,6 +86,6 @@ class Clients:
         try:
             return self._idle.get_nowait()
         except Empty:
-            cursor = self._testbed.connect().cursor()
+            cursor = self._testbed.connect(self._placement).cursor()
             self._cursors.append(cursor)
             return cursor

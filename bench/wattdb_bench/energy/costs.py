@@ -1,10 +1,11 @@
 """Measures what each query of a workload costs, for the floor and for the simulator."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from statistics import fmean
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
+from statistics import fmean, median
 
 from wattdb_bench.energy.rig import Rig, Setup
 from wattdb_bench.progress import step
@@ -18,7 +19,7 @@ _LAST_REPORT_S = 0.75
 
 @dataclass(frozen=True)
 class Costs:
-    """By the query's name, each run whole and alone on one node."""
+    """By the query's name, each run whole on one node."""
 
     cpu_s: dict[str, float]
     cores: float
@@ -47,54 +48,72 @@ class Costs:
         return "\n".join(lines) + "\n"
 
 
-@dataclass(frozen=True)
-class Usage:
-    """What some queries took, run one after another."""
+def mean_costs(costings: Sequence[Costs]) -> Costs:
+    """With the offloads of the first."""
+    first = costings[0]
+    return replace(
+        first,
+        cpu_s={name: fmean(each.cpu_s[name] for each in costings) for name in first.cpu_s},
+        master_cpu_s=fmean(each.master_cpu_s for each in costings),
+    )
 
+
+@dataclass(frozen=True)
+class _Usage:
     cpu_s: dict[str, float]
     """By role, with everything that those processes did meanwhile."""
-    queries: list[tuple[float, int]]
-    """Each one's own CPU seconds and network bytes, as sys.queries has them."""
+    runs: dict[str, list[tuple[float, int]]]
+    """By the query's name: each run's CPU seconds and network bytes, as sys.queries has them."""
 
 
 def measure_costs(rig: Rig) -> Costs:
-    """Warm every node's buffer, then run each query on the first node alone."""
-    shape, queries = rig.shape, list(rig.answers)
-    examples = list({query.name: query for query in queries}.values())
+    """Warm every node's buffer first."""
+    shape = rig.shape
+    examples = list({query.name: query for query in rig.answers}.values())
     with step("Warming the nodes up"), rig.clients() as clients:
         rig.reset(Setup("static", len(shape.nodes)))
         storage = shape.count("storage")
         list(clients.keep_busy((query for query in examples for _ in range(storage)), storage))
+    costs = measure_busy_costs(rig)
+    return replace(costs, offloads=_offloads(rig, examples)) if shape.count("processing") else costs
 
+
+def measure_busy_costs(rig: Rig) -> Costs:
+    """On the storage nodes that are like the first, so busy that each query runs whole on one.
+
+    On a machine that is otherwise idle, a paced node takes a sixth more CPU time for the same work.
+    """
+    first = rig.shape.nodes[0]
+    nodes = len(list(takewhile(lambda n: replace(n, name=first.name) == first, rig.shape.nodes)))
+    queries = list(rig.answers) * nodes
     with step("Measuring what each query costs"):
-        rig.reset(Setup("static", 1))
-        usage = measure_usage(rig, queries, "storage")
+        rig.reset(Setup("static", nodes))
+        usage = _measure_usage(rig, queries, "storage", clients=2 * nodes - 1)
+    # The first few find room and are spread, which costs more.
+    typical_s = {name: median(cpu_s for cpu_s, _ in runs) for name, runs in usage.runs.items()}
     # A node also spends time on calls and heartbeats, which is shared out among the queries.
-    overhead = usage.cpu_s["storage"] / sum(cpu_s for cpu_s, _ in usage.queries)
-    runs_s = defaultdict(list)
-    for query, (cpu_s, _) in zip(queries, usage.queries, strict=True):
-        runs_s[query.name].append(cpu_s * overhead)
+    overhead = usage.cpu_s["storage"] / sum(typical_s[query.name] for query in queries)
     return Costs(
-        {name: fmean(each) for name, each in runs_s.items()},
-        shape.nodes[0].cores,
+        {name: cpu_s * overhead for name, cpu_s in typical_s.items()},
+        first.cores,
         usage.cpu_s["master"] / len(queries),
-        _offloads(rig, examples) if shape.count("processing") else {},
     )
 
 
-def measure_usage(rig: Rig, queries: Sequence[Query], placement: str) -> Usage:
-    with rig.testbed.connect(placement) as connection, connection.cursor() as cursor:
+def _measure_usage(rig: Rig, queries: Sequence[Query], placement: str, clients: int) -> _Usage:
+    with rig.clients(placement) as crowd:
         before_s = cpu_s_by_role(rig)
-        for query in queries:
-            cursor.execute(query.sql)
-            cursor.fetch_arrow_table()
+        list(crowd.keep_busy(iter(queries), clients))
         after_s = cpu_s_by_role(rig)
-        cursor.execute("SELECT sql, cpu_s, network_bytes FROM sys.queries ORDER BY id")
-        latest = {sql: (cpu_s, size_bytes) for sql, cpu_s, size_bytes in cursor.fetchall()}
-    return Usage(
-        {role: after_s[role] - before_s[role] for role in after_s},
-        [latest[query.sql.strip()] for query in queries],
-    )
+    with rig.testbed.connect() as connection, connection.cursor() as cursor:
+        cursor.execute("SELECT sql, cpu_s, network_bytes FROM sys.queries ORDER BY id DESC")
+        latest = defaultdict(list)
+        for sql, *used in cursor.fetchall():
+            latest[sql].append(tuple(used))
+    runs: dict[str, list[tuple[float, int]]] = defaultdict(list)
+    for query, count in Counter(queries).items():
+        runs[query.name] += latest[query.sql.strip()][:count]
+    return _Usage({role: after_s[role] - before_s[role] for role in after_s}, runs)
 
 
 def _offloads(rig: Rig, queries: Sequence[Query]) -> dict[str, tuple[float, int]]:
@@ -103,8 +122,8 @@ def _offloads(rig: Rig, queries: Sequence[Query]) -> dict[str, tuple[float, int]
         rig.reset(Setup("static", rig.shape.count("storage") + 1))
         for done, query in enumerate(queries):
             update(done / len(queries), query.name)
-            usage = measure_usage(rig, [query], "processing")
-            ((_, size_bytes),) = usage.queries
+            usage = _measure_usage(rig, [query], "processing", clients=1)
+            ((_, size_bytes),) = usage.runs[query.name]
             kept_s = max(usage.cpu_s["storage"] - size_bytes * SEND_CPU_S_PER_BYTE, 0.0)
             moved_s = usage.cpu_s["processing"]
             offloads[query.name] = moved_s / (moved_s + kept_s), size_bytes

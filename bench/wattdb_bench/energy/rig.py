@@ -54,8 +54,8 @@ class Rig:
         machines = self.shape.master, *self.shape.nodes
         return {machine.profile: load_profile(machine.profile) for machine in machines}
 
-    def clients(self) -> Clients:
-        return Clients(self.testbed, self.answers)
+    def clients(self, placement: str = "auto") -> Clients:
+        return Clients(self.testbed, self.answers, placement)
 
     def reset(self, setup: Setup, latency_target_s: float | None = None) -> None:
         """Start the policy afresh, with no more nodes awake than it keeps for no load at all."""
