@@ -5,6 +5,8 @@ import re
 import pytest
 
 from tests.sql.oracle import Twins
+from wattdb.connection import plain_errors
+from wattdb_common.errors import InvalidError
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +56,27 @@ def test_groups_of_a_computed_key_are_formed_before_rows_are_shipped(twins, key)
     )
     plan = twins.plan(f"SELECT k, sum(id) FROM (SELECT {key} AS k, id FROM event) GROUP BY k")
     assert "partial aggregates are combined" in plan
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("SELECT id, page FROM visit WHERE land = 7", []),
+        ("SELECT page FROM visit JOIN click USING (id) WHERE land = 7", []),
+        ("SELECT page FROM visit JOIN click ON page = click.id", ["gather", "repartition"]),
+    ],
+)
+def test_the_master_gathers_a_result_that_needs_no_other_exchange(large, sql, expected):
+    large.run("SET placement = 'storage'")
+    plan = large.plan(sql)
+    assert exchanges(plan) == expected
+    assert ("the result, which the master gathers" in plan) == (not expected)
+
+
+@pytest.mark.parametrize("failing_id", range(4))
+def test_an_error_on_any_node_ends_a_result_that_the_master_gathers(large, failing_id):
+    with pytest.raises(InvalidError, match="no such page"), plain_errors():
+        large.ask(f"SELECT if(id = {failing_id}, error('no such page'), page) FROM visit")
 
 
 def test_a_small_side_filters_a_large_one_before_it_moves(large):

@@ -174,10 +174,19 @@ def test_a_crowd_that_cancels_at_random_gets_right_answers(small, twins):
     print(f"{len(answers)} answers; MB and threads were {before}, and are {holdings()}")
 
 
-@pytest.mark.parametrize("order", ["", "ORDER BY n, id"])
-def test_a_result_goes_on_when_its_node_dies_and_repeats_no_row(small, twins, cursor, order):
+@pytest.mark.parametrize(
+    ("order", "filler"),
+    [
+        ("", "repeat('x', 40)"),
+        ("ORDER BY n, id", "repeat('x', 40)"),
+        ("", "sha256(md5((n // 2)::TEXT))"),
+    ],
+)
+def test_a_result_goes_on_when_its_node_dies_and_repeats_no_row(
+    small, twins, cursor, order, filler
+):
     eventually(lambda: all(node["state"] == "awake" for node in small.admin.nodes()))
-    sql = f"SELECT id // 2 AS id, n // 2 AS n, repeat('x', 40) AS filler FROM t {order}"
+    sql = f"SELECT id // 2 AS id, n // 2 AS n, {filler} AS filler FROM t {order}"
     cursor.execute("SET placement = 'storage'")
     reader = cursor.execute(sql).fetch_record_batch()
     first = reader.read_next_batch()

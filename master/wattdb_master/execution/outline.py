@@ -44,7 +44,9 @@ def plan_text(outline: Outline, measured: Callable[[Fragment, str], str] | None 
 def _destination(outline: Outline, fragment: Fragment) -> str:
     readers = " and ".join(str(reader.number) for reader in fragment.readers)
     if not (exchange := fragment.exchange):
-        return f"a CTE, kept for fragments {readers}" if readers else "the result"
+        if readers:
+            return f"a CTE, kept for fragments {readers}"
+        return "the result" if fragment.alone else "the result, which the master gathers"
     keys = f" on {_shown(outline, exchange.keys)}" if exchange.keys else ""
     return f"{exchange.kind}{keys} to fragment {readers}, because {exchange.reason}"
 

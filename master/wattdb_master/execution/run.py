@@ -100,19 +100,19 @@ class QueryRun:
             self._store.supply(grant.storage, everything, statement.cancellation)
             self.assignment = assignment = self._assign(sorted(grant.storage), grant.processing)
             self.tasks = assignment.tasks(statement.settings.engine, self._cluster.address)
-            root = self.tasks[assignment.root_node].fragments[-1]
-            root.plain = plain
             values = [
                 f"{plain_sql(f'#{at}', type_name)} AS c{at}"
                 if plain
                 else f"#{at} AS {quote_name(name)}"
                 for at, (name, type_name) in enumerate(self._plan.columns, start=1)
             ]
-            root.sql = with_row_hash(root.sql, values, len(values))
+            for node in assignment.root_nodes:
+                root = self.tasks[node].fragments[-1]
+                root.plain, root.sql = plain, with_row_hash(root.sql, values, len(values))
             for node in self.tasks:
                 statement.charge(node)
             yield from dispatch(
-                self._cluster, self.tasks, assignment.root_node, statement.cancellation, self._used
+                self._cluster, self.tasks, assignment.root_nodes, statement.cancellation, self._used
             )
             grant.release(sum(each.cpu_s for each in self.usage.values()))
 

@@ -38,8 +38,8 @@ class Assignment:
         return self.nodes[fragment.site][: 1 if fragment.alone else None]
 
     @property
-    def root_node(self) -> str:
-        return self.nodes_of(self.fragments[-1])[0]
+    def root_nodes(self) -> Sequence[str]:
+        return self.nodes_of(self.fragments[-1])
 
     @property
     def outline(self) -> Outline:
@@ -77,9 +77,9 @@ class Assignment:
                     ],
                 )
                 sent.inline_tables.extend(reader.inline_tables)
-        root = tasks[self.root_node]
-        root.stored.inline_tables.update(self.plan.inline_tables)
-        root.fragments[-1].inline_tables.extend(self.plan.inline_tables)
+        for node in self.root_nodes:
+            tasks[node].stored.inline_tables.update(self.plan.inline_tables)
+            tasks[node].fragments[-1].inline_tables.extend(self.plan.inline_tables)
         return tasks
 
     def _batch_rows(self, fragment: Fragment) -> int:

@@ -32,7 +32,9 @@ class Fragment:
 
 def cut(root: Operator, site: Site) -> list[Fragment]:
     """Each fragment comes after those that it reads, so the root is last."""
-    fragments = [Fragment(root, site, alone=True)]
+    spread = _master_can_gather(root, site)
+    root = root.input if spread else root
+    fragments = [Fragment(root, site, alone=not spread)]
     reads: dict[Operator, Counter[Fragment]] = defaultdict(Counter, {root: Counter(fragments)})
     for operator in reversed(list(tree.operators(root))):
         readers = reads[operator]
@@ -61,3 +63,12 @@ def cut(root: Operator, site: Site) -> list[Fragment]:
     for number, fragment in enumerate(fragments, start=1):
         fragment.number = number
     return fragments
+
+
+def _master_can_gather(root: Operator, site: Site) -> bool:
+    """The rows then make one hop less. A root's task ends with its rows, so it must feed none."""
+    return (
+        isinstance(root, tree.Exchange)
+        and (root.kind, root.source.site) == ("gather", site)
+        and not any(isinstance(each, tree.Exchange) for each in tree.operators(root.input))
+    )
