@@ -19,6 +19,8 @@ from wattdb_master.catalog.definitions import (
 
 _WORD = re.compile(r"\w+")
 
+type _ByWord = dict[str, tuple[Relation, ...]]
+
 
 @dataclass(frozen=True, eq=False)
 class Definitions:
@@ -65,14 +67,8 @@ class Definitions:
         return list(found.values())
 
     @cached_property
-    def _by_word(self) -> dict[str, list[Relation]]:
-        by_word: dict[str, list[Relation]] = {}
-        for relation in self.relations.values():
-            indexes = relation.indexes if isinstance(relation, Table) else ()
-            for name in [relation.name, *(index.name for index in indexes if index.name)]:
-                word = max(_WORD.findall(fold(name)), key=len, default="")
-                by_word.setdefault(word, []).append(relation)
-        return by_word
+    def _by_word(self) -> _ByWord:
+        return _with_words({}, [], self.relations.values())
 
     def repeated_index_name(self) -> str | None:
         """Indexes share their names with all others in their schema."""
@@ -84,12 +80,38 @@ class Definitions:
         )
         return next((name for (_, name), count in names.items() if count > 1), None)
 
-    def changed(self, removed: Iterable[Name], added: Iterable[Relation]) -> Definitions:
-        relations = dict(self.relations)
-        for key in removed:
-            del relations[key]
-        relations.update({relation.key: relation for relation in added})
-        return Definitions(self.schemas, relations)
+    def changed(self, removed: Iterable[Name], added: Sequence[Relation]) -> Definitions:
+        relations, tables = dict(self.relations), dict(self.tables)
+        gone = [relations.pop(key) for key in removed]
+        gone += [relations.pop(each.key) for each in added if each.key in relations]
+        for table in gone:
+            if isinstance(table, Table):
+                del tables[table.id]
+        relations.update({each.key: each for each in added})
+        tables.update({each.id: each for each in added if isinstance(each, Table)})
+        changed = Definitions(self.schemas, relations)
+        # Derived afresh, they would make each statement of a long script slower than the last.
+        vars(changed).update(tables=tables, _by_word=_with_words(self._by_word, gone, added))
+        return changed
+
+
+def _with_words(old: _ByWord, gone: Iterable[Relation], added: Iterable[Relation]) -> _ByWord:
+    new = dict(old)
+    for relation in gone:
+        for word in _words_of(relation):
+            if others := tuple(each for each in new.pop(word) if each is not relation):
+                new[word] = others
+    for relation in added:
+        for word in _words_of(relation):
+            new[word] = (*new.get(word, ()), relation)
+    return new
+
+
+def _words_of(relation: Relation) -> set[str]:
+    """The longest in its name, and in that of each of its indexes."""
+    indexes = relation.indexes if isinstance(relation, Table) else ()
+    names = [relation.name, *(index.name for index in indexes if index.name)]
+    return {max(_WORD.findall(fold(name)), key=len, default="") for name in names}
 
 
 _EMPTY = Contents()

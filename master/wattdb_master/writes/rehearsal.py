@@ -3,9 +3,11 @@
 So names resolve, and statements fail, exactly as in DuckDB.
 """
 
+import re
 import threading
 import uuid
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -34,6 +36,15 @@ COLUMNS_MAX = 4000
 # Two transactions that create the same name would conflict, though neither ever commits.
 _one_at_a_time = threading.Lock()
 
+# A part of the catalog is empty, and need not be read, unless some statement has such a word.
+_MADE_BY = {
+    "tables": "table",
+    "views": "view",
+    "columns": "table|view",
+    "constraints": "check|primary|unique|references",
+    "indexes": "index",
+}
+
 _Row = dict[str, Any]
 _Catalog = dict[Name, dict[str, list[_Row]]]
 """For each relation, its rows in duckdb_tables(), duckdb_columns() and so on."""
@@ -43,7 +54,7 @@ _Catalog = dict[Name, dict[str, list[_Row]]]
 class Effect:
     """A statement changes one relation at most. A view here has no query yet."""
 
-    schemas: dict[str, str]
+    schemas: Mapping[str, str]
     old: Relation | None
     new: Relation | None
     """A table has a new id, and columns whose ids count from 1."""
@@ -68,15 +79,18 @@ def rehearse(context: Context, sql: str, *, with_schemas_filled: bool = False) -
         listed = ",".join(f"{CATALOG_NAME}.{quote_name(each)}" for each in path or [DEFAULT_SCHEMA])
         cursor.execute(f"SET search_path = {quote_text(listed)}")
 
-        before = _read_catalog(cursor) if mentioned else {}
+        script = " ".join([sql, *(s for each in mentioned.values() for s in each.statements)])
+        kinds = [kind for kind, words in _MADE_BY.items() if re.search(words, script, re.I)]
+        before = _read_catalog(cursor, kinds) if mentioned else {}
         cursor.execute(sql)
-        after = _read_catalog(cursor)
+        after = _read_catalog(cursor, kinds)
 
         changed = [k for k in before.keys() | after.keys() if _state(before, k) != _state(after, k)]
         old = [mentioned[key] for key in changed if key in before]
         new = [_relation(cursor, after[key]) for key in changed if key in after]
         assert with_schemas_filled or max(len(old), len(new)) <= 1, changed
-        return Effect(_schemas(cursor), next(iter(old), None), next(iter(new), None))
+        schemas = _schemas(cursor) if with_schemas_filled else definitions.schemas
+        return Effect(schemas, next(iter(old), None), next(iter(new), None))
 
 
 def _state(catalog: _Catalog, key: Name) -> set[tuple[object, ...]]:
@@ -94,9 +108,9 @@ def _rows(cursor: Cursor, function: str) -> list[_Row]:
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
-def _read_catalog(cursor: Cursor) -> _Catalog:
+def _read_catalog(cursor: Cursor, kinds: Iterable[str]) -> _Catalog:
     found: _Catalog = defaultdict(lambda: defaultdict(list))
-    for kind in ("tables", "views", "columns", "constraints", "indexes"):
+    for kind in kinds:
         for row in _rows(cursor, f"duckdb_{kind}"):
             if not row.get("internal"):
                 name = row.get("table_name") or row["view_name"]
