@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -261,12 +263,25 @@ class Upkeep:
             compaction.lacks_index(latest.table, each) for each in latest.contents.segments
         ):
             return
+        # A node has the memory for one index at a time.
+        turns = {name: threading.Lock() for name in self._store.nodes.all()}
+
+        def index(view: Rewrite, segment: Segment) -> None:
+            with ExitStack() as stack:
+                for name in sorted(turns.keys() & self._store.holders(segment)):
+                    stack.enter_context(locked(turns[name], cancellation))
+                view.cancellation = cancellation
+                view.renew(segment)
+
         try:
-            with locked(self._arranging, cancellation):
-                for view, segment in self._segments_of(table_id, wake=True):
-                    if compaction.lacks_index(view.table, segment):
-                        view.cancellation = cancellation
-                        view.renew(segment)
+            with locked(self._arranging, cancellation), ThreadPoolExecutor(len(turns)) as pool:
+                builds = [
+                    pool.submit(index, view, segment)
+                    for view, segment in self._segments_of(table_id, wake=True)
+                    if compaction.lacks_index(view.table, segment)
+                ]
+                for build in builds:
+                    build.result()
                 self._arrange_again(table_id)
         except WattError as error:
             log.warning("indexing %s is put off: %s", latest.table.label, error)
