@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -91,10 +92,10 @@ class Inline:
         return encode(self.table, compress=True)
 
 
-def joined(entries: Iterable[Entry]) -> list[Inline]:
+def joined(entries: Iterable[Entry | Inline]) -> list[Inline]:
     by_schema: dict[pa.Schema, list[pa.Table]] = {}
-    for entry in entries:
-        by_schema.setdefault(entry.table.schema, []).append(entry.table)
+    for schema, run in itertools.groupby((each.table for each in entries), attrgetter("schema")):
+        by_schema.setdefault(schema, []).extend(run)
     return [Inline(pa.concat_tables(tables).combine_chunks()) for tables in by_schema.values()]
 
 
@@ -111,8 +112,12 @@ class Contents:
         return joined(self.deltas)
 
     @cached_property
+    def _delete_vectors(self) -> list[Inline]:
+        return joined(self.deletes)
+
+    @property
     def delete_vector(self) -> Inline | None:
-        return next(iter(joined(self.deletes)), None)
+        return next(iter(self._delete_vectors), None)
 
     @cached_property
     def deleted_row_ids(self) -> tuple[int, int]:
@@ -185,9 +190,14 @@ class Change:
 
     def applied_to(self, old: Contents) -> Contents:
         segments = [each for each in old.segments if each.id not in self.removed]
-        return Contents(
+        new = Contents(
             tuple(sorted([*segments, *self.segments], key=lambda segment: segment.row_ids)),
             tuple(each for each in old.deltas if each.id not in self.removed) + self.deltas,
             tuple(each for each in old.deletes if each.id not in self.removed) + self.deletes,
             old.changes if self.keeps_rows else next(_changes),
         )
+        # A small write joins one entry to what is joined already, and not all of them again.
+        for name, added in ("delta", self.deltas), ("_delete_vectors", self.deletes):
+            if not self.removed and (known := vars(old).get(name)) is not None:
+                vars(new)[name] = joined([*known, *added]) if added else known
+        return new

@@ -14,7 +14,7 @@ from wattdb_common.engine.duck import duck_errors
 from wattdb_common.engine.scans import draining, read_ahead, rereadable, table_of
 from wattdb_common.errors import UnavailableError
 from wattdb_common.proto.storage_pb2 import Built
-from wattdb_master.catalog.buckets import INTEGER_SCHEME, bucket_sql, scheme_of
+from wattdb_master.catalog.buckets import INTEGER_SCHEME, bucket_sql, integer_bucket, scheme_of
 from wattdb_master.catalog.contents import BUCKET, ROW_ID, Change, Contents, Entry, within
 from wattdb_master.catalog.definitions import Table
 from wattdb_master.cluster.grants import RefusedError
@@ -159,9 +159,12 @@ class Append:
         return done
 
     def _with_buckets(self, rows: pa.Table, run_rows: int) -> pa.Table:
-        scans = {}
+        scans, key = {}, self._table.shard_key
+        if key and len(rows) <= _DELTA_ROWS_MAX and pa.types.is_integer(rows[key.stored_name].type):
+            few = [integer_bucket(each or 0) for each in rows[key.stored_name].to_pylist()]
+            return rows.append_column(BUCKET, pa.array(few, pa.uint16()))
         with self._store.duckdb.cursor() as cursor, duck_errors():
-            if key := self._table.shard_key:
+            if key:
                 keys = rows.select([key.stored_name])
                 scans["keys"] = rereadable(keys.schema, keys.to_batches(), keys.num_rows)
                 sql = f"SELECT {bucket_sql(key.stored_name, scheme_of(key))} FROM keys"

@@ -7,9 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wattdb_common.engine.duck import Cursor, duck_errors
-from wattdb_common.engine.scans import stream, table_of
+from wattdb_common.engine.scans import read_ahead, stream, table_of
 from wattdb_master.catalog.contents import Entry
 
+_FEW_IDS_BYTES = 512
 _SHARED_BITS = "FROM these JOIN those USING (word) WHERE these.bits & those.bits <> 0"
 
 
@@ -17,6 +18,16 @@ def vector_sql(row_id: str, source: str) -> str:
     return (
         f"SELECT {row_id} >> 6 AS word, bit_or(1::UBIGINT << ({row_id} & 63)::UBIGINT) AS bits "
         f"FROM {source} GROUP BY ALL ORDER BY word"
+    )
+
+
+def _vector_of(row_ids: Iterable[int]) -> pa.Table:
+    """What `vector_sql` gives, without the cost of a query."""
+    words: dict[int, int] = {}
+    for row_id in sorted(row_ids):
+        words[row_id >> 6] = words.get(row_id >> 6, 0) | 1 << (row_id & 63)
+    return pa.table(
+        {"word": pa.array(words, pa.int64()), "bits": pa.array(words.values(), pa.uint64())}
     )
 
 
@@ -41,16 +52,18 @@ class DeleteVectors:
         def named() -> Iterator[pa.RecordBatch]:
             # DuckDB would wrap an error of the stream in one of its own.
             try:
-                yield from (pa.record_batch([batch[0]], ["id"]) for batch in row_ids)
+                yield from (pa.record_batch([batch[0].drop_null()], ["id"]) for batch in row_ids)
             except Exception as error:
                 failure.append(error)
 
         batches = named()
-        first = next(batches, None)
-        with self._database.cursor() as cursor, duck_errors():
-            first = pa.record_batch({"id": pa.nulls(0, pa.int64())}) if first is None else first
-            sql = vector_sql("id", "ids WHERE id IS NOT NULL")
-            vector = table_of(cursor, sql, ids=stream(chain([first], batches), 100_000))
+        head, whole = read_ahead(batches, _FEW_IDS_BYTES)
+        if whole:
+            vector = _vector_of(row_id for batch in head for row_id in batch[0].to_pylist())
+        else:
+            with self._database.cursor() as cursor, duck_errors():
+                ids = stream(chain(head, batches), 100_000)
+                vector = table_of(cursor, vector_sql("id", "ids"), ids=ids)
         if failure:
             raise failure.pop()
         return vector

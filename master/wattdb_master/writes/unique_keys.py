@@ -7,16 +7,21 @@ keys is allowed. The question is asked again at commit if another transaction ha
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from decimal import Decimal
 from weakref import WeakKeyDictionary
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from wattdb_common.engine.duck import Cursor, duck_errors
 from wattdb_common.engine.scans import register_rows
 from wattdb_common.errors import ConstraintError
 from wattdb_common.quoting import quote_name, quote_text
+from wattdb_master.catalog.buckets import is_integer
+from wattdb_master.catalog.contents import Contents
 from wattdb_master.catalog.definitions import Column, Index, Table
 from wattdb_master.catalog.snapshot import Snapshot
+from wattdb_master.planner.skip_segments import Wanted
 from wattdb_master.store.transaction import Transaction
 from wattdb_master.writes.context import Asker, Context
 from wattdb_master.writes.selections import Target
@@ -113,6 +118,9 @@ def _look_up(asker: Asker, table: Table, columns: list[Column], new: NewKeys) ->
     """So few rows are grouped sooner here than by an exchange between nodes."""
     if not all(new.values[column.id] for column in columns):
         return None
+    contents = asker.snapshot.contents_of(table)
+    if any(_plainly_once(table, contents, column, new.values[column.id]) for column in columns):
+        return None
     names = ", ".join(quote_name(column.name) for column in columns)
     condition = " AND ".join(_is_among(column, new.values[column.id]) for column in columns)
     batches = asker.rows(f"SELECT {names} FROM {table.quoted} WHERE {condition}")
@@ -123,6 +131,24 @@ def _look_up(asker: Asker, table: Table, columns: list[Column], new: NewKeys) ->
         register_rows(cursor, "every", found.schema, found)
         duplicates = cursor.execute(_select_duplicate(columns, "every")).fetchall()
     return duplicates[0][0] if duplicates else None
+
+
+def _plainly_once(table: Table, contents: Contents, column: Column, values: set[str]) -> bool:
+    """Whether the catalog shows that no two rows share one of these. With rising ids it does."""
+    if not is_integer(column.type):
+        return False
+    numbers = list(map(int, values))
+    low, high = Decimal(min(numbers)), Decimal(max(numbers))
+    if Wanted(table, bounds=[(column, low, high)]).segments(contents):
+        return False
+    found = []
+    for delta in contents.delta:
+        name = column.stored_name
+        if name not in delta.table.schema.names or not pa.types.is_integer(delta.table[name].type):
+            return False
+        keys = delta.table[name]
+        found += keys.filter(pc.is_in(keys, pa.array(numbers, keys.type))).to_pylist()
+    return len(found) == len(set(found))
 
 
 def _is_among(column: Column, values: set[str]) -> str:

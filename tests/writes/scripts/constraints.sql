@@ -86,3 +86,20 @@ DROP INDEX IF EXISTS on_a;
 -- error
 DROP INDEX on_a;
 INSERT INTO plain VALUES (1, 1);
+CREATE TABLE rising (id BIGINT PRIMARY KEY, n INT);
+INSERT INTO rising SELECT i, i FROM range(1000) r(i);
+INSERT INTO rising VALUES (1000, 0), (1001, 0);
+INSERT INTO rising VALUES (1002, 0);
+-- error
+INSERT INTO rising VALUES (1003, 0), (1001, 0);
+-- error
+INSERT INTO rising VALUES (1003, 0), (999, 0);
+-- error
+UPDATE rising SET id = 1002 WHERE id = 5;
+DELETE FROM rising WHERE id = 1002;
+INSERT INTO rising VALUES (1002, 1);
+ALTER TABLE rising ADD COLUMN code INT;
+CREATE UNIQUE INDEX rising_code ON rising (code);
+INSERT INTO rising VALUES (1004, 0, 1);
+-- error
+INSERT INTO rising VALUES (1005, 0, 1);
