@@ -185,6 +185,7 @@ def test_a_crowd_that_cancels_at_random_gets_right_answers(small, twins):
 def test_a_result_goes_on_when_its_node_dies_and_repeats_no_row(
     small, twins, cursor, order, filler
 ):
+    """The costly filler makes both nodes send rows to the master."""
     eventually(lambda: all(node["state"] == "awake" for node in small.admin.nodes()))
     sql = f"SELECT id // 2 AS id, n // 2 AS n, {filler} AS filler FROM t {order}"
     cursor.execute("SET placement = 'storage'")

@@ -117,7 +117,10 @@ class Contents:
 
     @property
     def delete_vector(self) -> Inline | None:
-        return next(iter(self._delete_vectors), None)
+        if not self.deletes:
+            return None
+        (vector,) = self._delete_vectors
+        return vector
 
     @cached_property
     def deleted_row_ids(self) -> tuple[int, int]:
