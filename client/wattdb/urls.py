@@ -59,12 +59,6 @@ def parse_url(url: str) -> Endpoint:
     raise InvalidError("a URL must look like grpc://HOST:PORT?token=TOKEN; `wattdb url` prints it")
 
 
-def split_url(url: str) -> tuple[str, str]:
-    """The address, as HOST:PORT, and the token."""
-    endpoint = parse_url(url)
-    return endpoint.address, endpoint.token
-
-
 def _read_ca(text: str, encrypted: bool) -> str:
     import ssl  # Slow to import, and a local cluster does without.
 

@@ -20,7 +20,7 @@ from adbc_driver_manager import AdbcStatusCode, Error
 import wattdb
 from tests.cluster.processes import eventually
 from wattdb.connection import plain_errors
-from wattdb.urls import split_url
+from wattdb.urls import parse_url
 from wattdb_common import errors
 from wattdb_master.connections import limits
 
@@ -42,7 +42,8 @@ def is_running(connection, marker):
 
 
 def stock_connection(url, **options):
-    address, token = split_url(url)
+    endpoint = parse_url(url)
+    address, token = endpoint.address, endpoint.token
     header = {"adbc.flight.sql.authorization_header": f"Bearer {token}"}
     return adbc_driver_flightsql.dbapi.connect(f"grpc://{address}", options or header)
 
@@ -134,7 +135,7 @@ def test_connect_finds_the_cluster_and_importing_it_loads_no_driver(url):
 
 def test_settings_stay_with_their_connection(url):
     zone = "SELECT current_setting('TimeZone')"
-    password = {"username": "anyone", "password": split_url(url)[1]}
+    password = {"username": "anyone", "password": parse_url(url).token}
     with stock_connection(url) as one, stock_connection(url, **password) as other:
         rows(one, "SET TimeZone = 'Asia/Tokyo'")
         rows(other, "SET TimeZone = 'Africa/Lagos'")

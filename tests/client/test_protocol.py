@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 from pyarrow import flight
 
-from wattdb.urls import split_url
+from wattdb.urls import parse_url
 from wattdb_common.proto import flight_pb2
 from wattdb_common.proto import flight_sql_pb2 as sql
 from wattdb_master.connections import limits
@@ -13,7 +13,8 @@ from wattdb_master.connections.commands import unwrap, wrap
 
 class Client:
     def __init__(self, url):
-        address, self.token = split_url(url)
+        endpoint = parse_url(url)
+        address, self.token = endpoint.address, endpoint.token
         self.flight = flight.connect(f"grpc://{address}")
         self.show(f"Bearer {self.token}")
 

@@ -17,7 +17,7 @@ import pyarrow as pa
 
 from wattdb.sql.formats import OutputFormat
 from wattdb.sql.running import Answer
-from wattdb_common.engine.batches import gathered
+from wattdb_common.engine.batches import gathered, is_number
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_text
 
@@ -137,18 +137,13 @@ def _write_lines(answer: Answer, line_sql: str, stream: IO[bytes], skip: int = 0
     return count
 
 
-def _is_number(data_type: pa.DataType) -> bool:
-    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    return any(check(data_type) for check in checks)
-
-
 def _one_row(sql: str) -> tuple[Any, ...]:
     return _engine().sql(f"SELECT {sql}").fetchall()[0]
 
 
 def _write_csv(answer: Answer, stream: IO[bytes], *, spreadsheet: bool) -> int:
     def field(text: str, data_type: pa.DataType) -> str:
-        if _is_number(data_type) or (pa.types.is_temporal(data_type) and not spreadsheet):
+        if is_number(data_type) or (pa.types.is_temporal(data_type) and not spreadsheet):
             return f"coalesce({text}, '')"
         return f"csv_field(no_formula({text}))" if spreadsheet else f"csv_field({text})"
 
@@ -202,7 +197,7 @@ def _write_table(answer: Answer, stream: IO[bytes]) -> int:
     def line(texts: list[str]) -> str:
         padded = [
             f"padding({text}, {width}) || {text}"
-            if _is_number(data_type)
+            if is_number(data_type)
             else f"{text} || padding({text}, {width})"
             for text, width, data_type in zip(texts, widths, answer.schema.types, strict=True)
         ]

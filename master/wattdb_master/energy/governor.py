@@ -51,19 +51,19 @@ class Governor:
         scheduler = self._scheduler
         if now >= scheduler.next_lapse_s:
             scheduler.lapse(now)
-            self._react(now)
+            self._react()
         match event:
             case messages.QuerySubmitted():
                 scheduler.submit(event.job, event.demand, now)
-                self._react(now)
+                self._react()
             case messages.JobReleased():
                 scheduler.release(event.job, event.cpu_s, now)
-                self._react(now)
+                self._react()
             case messages.Tick():
                 pass
             case messages.HoldRequested():
                 scheduler.hold(event.job, event.needs, event.wake, now)
-                self._react(now)
+                self._react()
             case messages.ClockRead():
                 self._controller.week_offset_s = week_seconds(event.local_time) - now
                 self._review_s = now
@@ -89,7 +89,7 @@ class Governor:
             case messages.NodeLoad():
                 lifecycle.heard(node, now)
                 if self._scheduler.measure(node, event.cpu, now):
-                    self._react(now)
+                    self._react()
             case messages.NodeReady() if event.epoch == node.epoch:
                 lifecycle.ready(node, now)
             case messages.NodeAsleep() if event.epoch == node.epoch:
@@ -103,7 +103,7 @@ class Governor:
             case messages.NodeLeft():
                 lifecycle.leave(node, now)
 
-    def _react(self, now: float) -> None:
+    def _react(self) -> None:
         """The work has changed: have the policy look at it, but not for every query."""
         review_s = self._reviewed_s + self._policies["storage"].react_s
         if review_s < self._review_s:

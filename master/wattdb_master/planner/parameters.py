@@ -1,11 +1,12 @@
 """The values that a client binds to a statement's parameters."""
 
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
 from duckdb import _seam
 
-from wattdb_common.engine.duck import Cursor, duck_errors
+from wattdb_common.engine.duck import duck_errors
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_text
 from wattdb_master.catalog.definitions import fold
@@ -32,33 +33,46 @@ def values_of(batch: pa.RecordBatch | None, row: int = 0) -> Values:
         raise InvalidError(f"a parameter cannot be read: {error}") from None
 
 
-def substitute(cursor: Cursor, sql: str, batch: pa.RecordBatch, row: int) -> str:
-    return with_literals(sql, values_of(batch, row))
+class Placeholders:
+    """Finds the parameters of one statement. Give it the parts in order, as a `?` goes by place."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self._highest = 0
+
+    def replace(self, sql: str, replacement: Callable[[str], str]) -> str:
+        """`replacement` gives the SQL for a parameter's name."""
+        parts, done, tokens = [], 0, tokens_of(sql)
+        for at, token in enumerate(tokens):
+            if token.text not in ("?", "$"):
+                continue
+            name, end = str(self._highest + 1), token.end
+            for label in tokens[at + 1 : at + 2]:
+                if label.start == token.end and (token.text == "$" or label.text.isdecimal()):
+                    name, end = fold(label.text), label.end
+            if name.isdecimal():
+                self._highest = max(self._highest, int(name))
+            self.names.add(name)
+            value = replacement(name)
+            in_interval = at > 0 and tokens[at - 1].word == "INTERVAL"
+            parts += [sql[done : token.start], f"({value})" if in_interval else f" {value} "]
+            done = end
+        return "".join([*parts, sql[done:]])
 
 
 def with_literals(sql: str, values: Values) -> str:
     """The statement with each parameter replaced by its value."""
-    parts, done, count, used = [], 0, 0, set()
-    tokens = tokens_of(sql)
-    for previous, token, following in zip(tokens, tokens[1:], [*tokens[2:], None], strict=False):
-        if token.text not in ("?", "$"):
-            continue
-        named = following and following.start == token.end
-        if named and following and (token.text == "$" or following.text.isdecimal()):
-            name, end = fold(following.text), following.end
-        else:
-            name, end = str(count + 1), token.end
-        count = max(count, int(name)) if name.isdecimal() else count
+
+    def literal(name: str) -> str:
         if name not in values:
             raise InvalidError(f"no value was given for the parameter ${name}")
-        used.add(name)
-        literal = _literal(values[name])
-        literal = f"({literal})" if previous.word == "INTERVAL" else f" {literal} "
-        parts += [sql[done : token.start], literal]
-        done = end
-    if unused := values.keys() - used:
+        return _literal(values[name])
+
+    placeholders = Placeholders()
+    filled = placeholders.replace(sql, literal)
+    if unused := values.keys() - placeholders.names:
         raise InvalidError(f"the statement has no parameter ${min(unused)}")
-    return "".join([*parts, sql[done:]])
+    return filled
 
 
 def _literal(value: object) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from wattdb_common.cancellation import Cancellation
+from wattdb_common.engine.batches import is_number
 from wattdb_common.engine.duck import Cursor, apply_settings
 from wattdb_common.errors import ForbiddenError, InvalidError, LimitError
 from wattdb_master.connections.tokens import Token, Tokens
@@ -79,7 +80,7 @@ def _run(session: Session, sql: str, given_up: Cancellation, engine: Cursor) -> 
         return {
             "query_id": result.query_id,
             "changed_rows": result.changed_rows,
-            "columns": [{"name": f.name, "is_number": _is_number(f.type)} for f in result.schema],
+            "columns": [{"name": f.name, "is_number": is_number(f.type)} for f in result.schema],
             "rows": _as_text(table, engine),
             "has_more": rows > ROWS_MAX,
         }
@@ -97,8 +98,3 @@ def _as_text(table: pa.Table, engine: Cursor) -> list[tuple[str | None, ...]]:
         for name in names
     )
     return engine.from_arrow(table.rename_columns(names)).select(cells).fetchall()
-
-
-def _is_number(data_type: pa.DataType) -> bool:
-    checks = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    return any(check(data_type) for check in checks)

@@ -15,7 +15,7 @@ from wattdb_common.engine.scans import register_rows
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.definitions import DEFAULT_SCHEMA, Column, Layout, Table, fold
-from wattdb_master.planner.parameters import substitute
+from wattdb_master.planner.parameters import values_of, with_literals
 from wattdb_master.writes import inserts, selections, upserts
 from wattdb_master.writes.apply import Observer, RepeatedRowError, apply_changes
 from wattdb_master.writes.changes import bind
@@ -39,7 +39,7 @@ def run_many(
     if change.ctes or change.returning or parameters.num_rows < _JOINED_ROWS_MIN:
         return None
     # What DuckDB refuses in one run, it must not be asked in a join.
-    first = substitute(context.cursor, str(statement), parameters, 0)
+    first = with_literals(str(statement), values_of(parameters))
     bind(
         context.queries,
         first,

@@ -3,7 +3,7 @@
 DuckDB's parser has accepted the statement by now, so this only has to find its clauses.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -161,22 +161,6 @@ class Phrase:
         """The first of these functions that it calls."""
         called = (fold(unquoted(name)) for name, after in pairwise(self.texts) if after == "(")
         return next((name for name in called if name in functions), None)
-
-    def with_parameters(self, replacement: Callable[[str], str]) -> str:
-        """Its text with each parameter replaced, by its label, which a bare `?` lacks."""
-        if not self:
-            return ""
-        tokens, pieces, copied = self._tokens, [], self._tokens.starts[self._start]
-        for at in range(self._start, self._end):
-            if tokens.texts[at] not in ("?", "$"):
-                continue
-            after = tokens.starts[at] + 1
-            labelled = tokens.texts[at] == "$" or tokens.sql[after : after + 1].isdigit()
-            label = fold(tokens.texts[at + 1]) if labelled else ""
-            pieces += [tokens.sql[copied : tokens.starts[at]], f" {replacement(label)} "]
-            copied = tokens.starts[at + labelled] + len(tokens.texts[at + labelled])
-        end = tokens.starts[self._end - 1] + len(tokens.texts[self._end - 1])
-        return "".join([*pieces, tokens.sql[copied:end]])
 
     def _take(self, end: int) -> Phrase:
         taken, self._start = Phrase(self._tokens, self._start, end), end

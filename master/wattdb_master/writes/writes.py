@@ -16,7 +16,7 @@ from wattdb_master.catalog.snapshot import Snapshot
 from wattdb_master.execution.plain_types import plain_schema
 from wattdb_master.execution.queries import Queries
 from wattdb_master.execution.statement import Statement
-from wattdb_master.planner.parameters import substitute
+from wattdb_master.planner.parameters import values_of, with_literals
 from wattdb_master.settings import Settings
 from wattdb_master.store.transaction import Transaction
 from wattdb_master.writes import ddl
@@ -161,4 +161,4 @@ def _runs(
         return
     for row in range(parameters.num_rows):
         context.statement.cancellation.check()
-        yield Phrase.of(substitute(context.cursor, str(statement), parameters, row))
+        yield Phrase.of(with_literals(str(statement), values_of(parameters, row)))
