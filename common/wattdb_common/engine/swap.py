@@ -46,8 +46,9 @@ class Swap:
 class Spool:
     """Batches in a nameless file, which one thread may append to while others read."""
 
-    def __init__(self, swap: Swap) -> None:
+    def __init__(self, swap: Swap, *, compress: bool = True) -> None:
         self._swap = swap
+        self._compress = compress
         self._file = tempfile.TemporaryFile(dir=swap.directory)  # noqa: SIM115
         self._spans: list[tuple[int, int]] = []
         self.size_bytes = 0
@@ -55,7 +56,7 @@ class Spool:
 
     def append(self, batch: pa.RecordBatch) -> int:
         """Returns the batch's position."""
-        message = encode(batch, compress=True)
+        message = encode(batch, compress=self._compress)
         self._swap.take(len(message))
         self._spans.append((len(message), self.size_bytes))
         self.size_bytes += len(message)

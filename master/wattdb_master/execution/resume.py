@@ -44,7 +44,7 @@ class SentRows:
             # A copy, which does not keep the whole message alive.
             self._held.append(pa.concat_batches([_hashes(batch)]))
         else:
-            self._spool = self._spool or Spool(self._swap)
+            self._spool = self._spool or Spool(self._swap, compress=False)
             self._spool.append(_hashes(batch))
         return batch.remove_column(batch.num_columns - 1)
 
