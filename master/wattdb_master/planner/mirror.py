@@ -93,10 +93,10 @@ class Mirror:
     def _forget_what_changed(self, definitions: Definitions) -> None:
         if definitions is self._definitions:
             return
-        stale = [r for key, r in self._created.items() if definitions.relations.get(key) != r]
+        stale = {key for key, r in self._created.items() if definitions.relations.get(key) != r}
         for relation in self._created.copy().values():
             # A view's columns follow those of what it reads.
-            if relation in stale or (stale and not isinstance(relation, Table)):
+            if relation.key in stale or (stale and not isinstance(relation, Table)):
                 self._drop(relation)
         old, new = set(self._definitions.schemas.values()), set(definitions.schemas.values())
         for schema in old - new:

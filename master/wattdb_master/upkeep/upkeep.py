@@ -139,7 +139,7 @@ class Upkeep:
         store.replication.secure(segment, view.placement, self._cancellation, wake=True)
 
     def _tables(self, snapshot: Snapshot | None = None) -> Iterator[Rewrite]:
-        """Without a snapshot, each as it is when its turn comes."""
+        """Without a snapshot, each that has been written to, as it is when its turn comes."""
         store = self._store
         if store.takeover.under_way or store.journal.deposed:
             return
@@ -147,7 +147,7 @@ class Upkeep:
             for table in snapshot.definitions.tables.values():
                 yield Rewrite(store, snapshot, table, self._cancellation)
         else:
-            yield from filter(None, map(self._table, store.versions.latest.definitions.tables))
+            yield from filter(None, map(self._table, store.versions.latest.contents))
 
     def _table(self, table_id: str, *, wake: bool = False) -> Rewrite | None:
         self._cancellation.check()
@@ -186,9 +186,7 @@ class Upkeep:
         lane.run_at(store.nodes.next_loss_s())
         moved = self._balance.fit_to_disks(store.versions.latest) or trusted != self._trusted
         everything = None in marked or moved or lane.has_failures
-        ids = [
-            key for key in store.versions.latest.definitions.tables if everything or key in marked
-        ]
+        ids = [key for key in store.versions.latest.contents if everything or key in marked]
         for table_id in ids:
             with self._arranging:
                 self._place(table_id, lane.attempt, insist=False)
