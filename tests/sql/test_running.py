@@ -98,6 +98,16 @@ def test_a_limit_ends_the_fragments_below_it(small, twins):
     eventually(lambda: is_at_rest(small))
 
 
+def test_a_recursion_reads_shipped_rows_once(twins, cursor):
+    sql = """WITH RECURSIVE up(id, hops) AS (SELECT id, 0 FROM t WHERE n = 7 UNION ALL
+        SELECT id // 2 + n, hops + 1 FROM up JOIN t USING (id) WHERE hops < 4)
+        SELECT hops, sum(id) FROM up GROUP BY hops ORDER BY hops"""
+    cursor.execute("SET placement = 'processing'")
+    assert cursor.execute(sql).fetchall() == twins.duck.execute(sql).fetchall()
+    used = "SELECT spilled_bytes, network_bytes > 10000000 FROM sys.queries WHERE sql = ?"
+    assert twins.rows(used, [sql]) == [(0, True)]
+
+
 def test_a_sort_larger_than_memory_goes_through_swap(small, cursor):
     cursor.execute(
         f"""CREATE TABLE wide AS SELECT hash(i) AS key, left(repeat(md5(i::VARCHAR), 2), 62) AS body

@@ -53,10 +53,9 @@ def cut(root: Operator, site: Site) -> list[Fragment]:
                 new.readers[each] = count > 1
             fragments.append(new)
             readers = Counter([new])
-        elif isinstance(operator, tree.Opaque):
-            readers = readers + readers
         for each_input in operator.inputs:
-            reads[each_input] += readers
+            rereads = isinstance(operator, tree.Opaque) and not operator.keeps(each_input)
+            reads[each_input] += readers + readers if rereads else readers
     if len(fragments) > FRAGMENTS_MAX:
         raise LimitError(f"the query needs more exchanges than the limit of {FRAGMENTS_MAX}")
     fragments.reverse()

@@ -79,7 +79,7 @@ class PlanReader:
             if query["type"] == "SET_OPERATION_NODE":
                 return self._set_operation(query, inner, width)
             if query["type"] != "SELECT_NODE":
-                raise UnreadableError("a recursive CTE")
+                raise UnreadableError(tree.RECURSIVE)
             if query["from_table"]["type"] in ("EMPTY", "EXPRESSION_LIST"):
                 raise UnreadableError("constants")
             source, scope = self._from(query["from_table"], inner)
@@ -92,7 +92,7 @@ class PlanReader:
         if body["type"] == "RECURSIVE_CTE_NODE":
             alone = syntax.select_all(syntax.table_reference(name))
             alone["cte_map"] = {"map": [{"key": name, "value": cte}]}
-            read = self._opaque(alone, ctes, width, "a recursive CTE")
+            read = self._opaque(alone, ctes, width, tree.RECURSIVE)
         else:
             read = self._query(body, ctes, width)
         return tree.Shared(inputs=(read,), columns=read.columns)

@@ -9,6 +9,9 @@ from wattdb_master.planner.syntax import Node
 
 Site = Literal["storage", "processing"]
 
+RECURSIVE = "a recursive CTE"
+"""One of the reasons for an `Opaque`."""
+
 
 @dataclass(eq=False)
 class Expression:
@@ -190,6 +193,13 @@ class Opaque(Operator):
 
     def expressions(self) -> list[Expression]:
         return [self.query]
+
+    def keeps(self, source: Operator) -> bool:
+        """Whether it reads an input once, into a table.
+
+        DuckDB would hash a stream anew in every round of a recursion, and a table only once.
+        """
+        return self.reason == RECURSIVE and isinstance(source, Exchange)
 
 
 @dataclass(eq=False, kw_only=True)

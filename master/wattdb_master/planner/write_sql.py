@@ -102,10 +102,11 @@ class _Writer:
         return f"SELECT {columns or _select([])} FROM {left} AS l {words} {right} AS r{condition}"
 
     def _opaque(self, opaque: tree.Opaque) -> str:
-        views = _listed(
-            f"{name} AS NOT MATERIALIZED (SELECT {select or _select([])} FROM {self.source(each)})"
-            for (name, select), each in zip(opaque.views.items(), opaque.inputs, strict=True)
-        )
+        def view(name: str, select: str, source: Operator) -> str:
+            rows = f"SELECT {select or _select([])} FROM {self.source(source)}"
+            return f"{name} AS {'' if opaque.keeps(source) else 'NOT '}MATERIALIZED ({rows})"
+
+        views = _listed(map(view, opaque.views, opaque.views.values(), opaque.inputs, strict=True))
         query = f"SELECT * FROM ({opaque.query.sql}) AS whole{_names(opaque.columns)}"
         return f"WITH {views} {query}" if views else query
 
