@@ -81,7 +81,10 @@ def _bottleneck(run: QueryRun, statement: Statement, running_s: float) -> str:
             f"memory. {node} spilled {format_size(spilled_bytes)}: "
             "give it more memory, add processing nodes, or select fewer columns."
         )
-    sent_bytes, node = _total(run.usage, "network_bytes")
+    # The whole result comes in over the master's one link, however many nodes send it.
+    root, roots = run.assignment.fragments[-1], run.assignment.root_nodes
+    result_bytes = sum(_stage(run.usage[each], root).network_bytes for each in roots)
+    sent_bytes, node = max(_total(run.usage, "network_bytes"), (result_bytes, " and ".join(roots)))
     if sent_bytes / run.assignment.team.link_bytes_per_s > running_s / 2:
         return (
             f"network. {node} shipped {format_size(sent_bytes)}: "
