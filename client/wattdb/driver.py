@@ -1,8 +1,14 @@
-"""The stock ADBC driver's connection and cursor, with a detour and a dead end taken out."""
+"""The stock ADBC driver's connection and cursor, with their detours and a dead end taken out."""
 
 from typing import Any, Self, cast
 
-from adbc_driver_manager import dbapi
+import pyarrow as pa
+from adbc_driver_flightsql import StatementOptions
+from adbc_driver_manager import ArrowArrayStreamHandle, dbapi
+
+from wattdb_common import inline_results
+
+_INLINE_OPTION = StatementOptions.RPC_CALL_HEADER_PREFIX.value + inline_results.HEADER
 
 
 class Cursor(dbapi.Cursor):
@@ -16,16 +22,29 @@ class Cursor(dbapi.Cursor):
         return super().adbc_ingest(*arguments, **options)
 
     def execute(self, operation: bytes | str, parameters: Any = None) -> Self:
-        """A statement with no parameters is not prepared, which saves two of four round trips."""
-        if isinstance(operation, bytes) or parameters is not None or self._has_ingested:
-            return super().execute(operation, parameters)
-        self.adbc_statement.set_sql_query(operation)
-        # The driver prepares whatever differs from this.
-        self._last_query = operation
+        """A small statement takes one round trip, where the driver alone takes four."""
+        unprepared = isinstance(operation, str) and parameters is None and not self._has_ingested
+        if unprepared:
+            self.adbc_statement.set_sql_query(cast(str, operation))
+            # The driver prepares whatever differs from this.
+            self._last_query = operation
+        # Only for this call: the driver's other ways to run a statement would miss the rows.
+        self.adbc_statement.set_options(**{_INLINE_OPTION: "true"})
         try:
-            return super().execute(operation)
+            super().execute(operation, parameters)
         finally:
-            self._last_query = None
+            self.adbc_statement.set_options(**{_INLINE_OPTION: ""})
+            if unprepared:
+                self._last_query = None
+        self._take_inline_rows()
+        return self
+
+    def _take_inline_rows(self) -> None:
+        results: Any = self._results
+        if rows := (pa.schema(results._handle).metadata or {}).get(inline_results.ROWS_KEY):
+            results._handle.release()
+            results._handle = ArrowArrayStreamHandle()
+            pa.ipc.open_stream(rows)._export_to_c(results._handle.address)
 
 
 class Connection(dbapi.Connection):

@@ -1,12 +1,15 @@
 """Split a script into statements, and refuse those of a kind that is not on the list."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import duckdb
 from duckdb import StatementType as Kind
 
-from wattdb_common.engine.duck import Cursor, duck_errors
+from wattdb_common.engine.duck import duck_errors
 from wattdb_common.errors import ForbiddenError, InvalidError
+from wattdb_master.cache import Cache
+from wattdb_master.planner.forms import form_of
+from wattdb_master.planner.mirror import Mirror
 from wattdb_master.planner.tokens import tokens_of
 
 WRITES = (
@@ -18,6 +21,8 @@ WRITES = (
     Kind.MERGE_INTO,
     Kind.UPDATE,
 )
+_FORMS_MAX = 1000
+_SHORT_CHARACTERS_MAX = 2000
 _OTHERS = (Kind.SELECT, Kind.EXPLAIN, Kind.SET, Kind.TRANSACTION)
 # Every commit is synced, and compaction and sampling run by themselves.
 _NEEDLESS = ("ANALYZE", "CHECKPOINT", "FORCE", "VACUUM")
@@ -39,12 +44,26 @@ class Step:
     """It has a PIVOT whose values are yet to be found."""
 
 
-def steps_of(cursor: Cursor, script: str) -> list[Step]:
-    with duck_errors():
-        statements = cursor.extract_statements(script)
-    if not statements:
-        raise InvalidError("the statement is empty")
-    return list(map(_step, statements))
+class Splitter:
+    """A short statement that differs from an earlier one only in literals is not parsed again."""
+
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror = mirror
+        self._by_form: Cache[Step] = Cache(_FORMS_MAX)
+
+    def steps_of(self, script: str) -> list[Step]:
+        form = form_of(script) if len(script) <= _SHORT_CHARACTERS_MAX else None
+        if form and (like := self._by_form.get(form)):
+            return [replace(like, sql=script)]
+        with self._mirror.cursor() as cursor, duck_errors():
+            statements = cursor.extract_statements(script)
+        if not statements:
+            raise InvalidError("the statement is empty")
+        steps = list(map(_step, statements))
+        # `?1` looks like a literal.
+        if form and steps[0].sql == script and not steps[0].parameters:
+            self._by_form.put(form, steps[0], 1)
+        return steps
 
 
 def _step(statement: duckdb.Statement) -> Step:

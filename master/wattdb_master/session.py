@@ -26,7 +26,7 @@ from wattdb_master.execution.plain_types import plain_schema
 from wattdb_master.execution.result import Result
 from wattdb_master.execution.statement import Statement
 from wattdb_master.planner.parameters import values_of
-from wattdb_master.script import WRITES, Step, steps_of
+from wattdb_master.script import WRITES, Step
 from wattdb_master.settings import changed_settings
 from wattdb_master.store.transaction import Transaction
 
@@ -86,14 +86,19 @@ class Session:
                 parameters |= writes.parameter_types(step.sql, snapshot, self.settings)
         return Description(schema or _NO_COLUMNS, pa.schema(parameters), schema is not None)
 
-    def execute(self, sql: str, parameters: pa.RecordBatch | None = None) -> Result:
-        """Changes have taken effect when it returns. A SELECT runs as its result is read."""
+    def execute(
+        self, sql: str, parameters: pa.RecordBatch | None = None, *, ahead_bytes: int = 0
+    ) -> Result:
+        """Changes have taken effect when it returns.
+
+        A SELECT runs as its result is read, but a brief one computes `ahead_bytes` of it at once.
+        """
         with self._recording_failure(sql):
             *earlier, last = self._steps(sql)
         for step in earlier:
             for _ in self._execute(step, None):
                 pass
-        return self._execute(last, parameters)
+        return self._execute(last, parameters, ahead_bytes)
 
     def ingest(
         self,
@@ -137,8 +142,7 @@ class Session:
     def _steps(self, sql: str) -> list[Step]:
         # Clients describe a statement, and then run it.
         if sql != self._last_script[0] or not sql:
-            with self._queries.mirror.cursor() as cursor:
-                self._last_script = sql, steps_of(cursor, sql)
+            self._last_script = sql, self._queries.splitter.steps_of(sql)
         return self._last_script[1]
 
     def _describe_open(self, sql: str, parameters: dict[str, pa.DataType]) -> pa.Schema:
@@ -173,7 +177,9 @@ class Session:
         finally:
             self._running = None
 
-    def _execute(self, step: Step, parameters: pa.RecordBatch | None) -> Result:
+    def _execute(
+        self, step: Step, parameters: pa.RecordBatch | None, ahead_bytes: int = 0
+    ) -> Result:
         with self._statement(step.sql) as statement:
             if step.kind not in (Kind.SET, Kind.TRANSACTION):
                 self._open_transaction()
@@ -187,7 +193,10 @@ class Session:
             if step.kind == Kind.SELECT:
                 plan = self._queries.plan(sql, values_of(parameters), snapshot, self.settings)
                 rows = self._queries.client_rows(plan, snapshot, statement)
-                return Result(statement, plan.schema, rows)
+                result = Result(statement, plan.schema, rows)
+                if ahead_bytes and plan.is_brief:
+                    result.read_ahead(ahead_bytes)
+                return result
             if step.kind == Kind.EXPLAIN:
                 rows = explained(self._queries, sql, values_of(parameters), snapshot, statement)
                 return Result(statement, EXPLAIN_SCHEMA, rows)

@@ -3,9 +3,13 @@
 import random
 import subprocess
 import sys
+from itertools import cycle
 
 import duckdb
+import pyarrow as pa
+import pytest
 
+from wattdb_common.inline_results import BYTES_MAX
 from wattdb_master.catalog.buckets import INTEGER_SCHEME, bucket_sql, integer_bucket
 
 
@@ -25,3 +29,83 @@ def test_the_command_imports_none_of_the_slow_modules(url):
     # An import that is refused is listed too, so NumPy and pandas are told by their insides.
     slow = {"grpc", "numpy._core", "pandas.core", "prompt_toolkit", "pyarrow.compute", "rich"}
     assert not imported & slow
+
+
+KEYED = """CREATE TABLE keyed AS SELECT range::INT AS id, (range % 100)::TINYINT AS tiny,
+    'k''' || range % 7 AS name, (range / 4)::DECIMAL(9, 2) AS price FROM range(300)"""
+NUMBERS = [5, 6, 20, 127, 128, 299, 0, "007", "5.0", "5.5", 2**31, 2**63, 2**64 + 5, 7]
+TEXTS = ["'k''1'", "'k''2'", "''", "'K''3'", "'5'", "'k''6'"]
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "FROM keyed WHERE id = {n}",
+        "SELECT price AS p, id FROM keyed WHERE tiny = {n}",
+        "FROM keyed WHERE id = CAST({n} AS TINYINT)",
+        "FROM keyed WHERE price = {n}",
+        "FROM keyed WHERE id = -{n}",
+        "FROM keyed WHERE name = {text}",
+        "FROM keyed WHERE name = {text} AND tiny = {n}",
+        "FROM keyed WHERE tiny = {n} AND id = {m}",
+        "FROM keyed WHERE id = {n} AND id = {m}",
+        "FROM keyed WHERE id = {n} AND id < pi() * pi()",
+        "FROM keyed t(tiny, id) WHERE id = {n}",
+        "FROM few WHERE id = {n}",
+        "FROM caseless WHERE name = {text}",
+    ],
+)
+def test_a_look_up_with_a_new_key_gives_what_duckdb_does(cursor, form):
+    def outcome(engine, sql):
+        try:
+            return sorted(engine.execute(sql).fetchall())
+        except Exception as error:
+            return "Conversion Error" in str(error) or error
+
+    oracle = duckdb.connect()
+    for engine in cursor, oracle:
+        engine.execute(KEYED)
+        engine.execute("CREATE VIEW few AS FROM keyed WHERE id < 10")
+        engine.execute("CREATE TABLE caseless (name TEXT COLLATE nocase)")
+        engine.execute("INSERT INTO caseless SELECT name FROM keyed")
+    for n, m, text in zip(NUMBERS, [105, 6, 120, *NUMBERS[3:]], cycle(TEXTS)):
+        sql = form.format(n=n, m=m, text=text)
+        assert outcome(cursor, sql) == outcome(oracle, sql), sql
+
+
+def test_a_look_up_follows_its_table(cursor):
+    cursor.execute(KEYED)
+    sql = "SELECT price FROM keyed WHERE id = ?"
+    assert [cursor.execute(sql, [n]).fetchall() for n in (4, 8, None)] == [[(1,)], [(2,)], []]
+    cursor.execute("UPDATE keyed SET price = -price")
+    assert cursor.execute(sql, [12]).fetchall() == [(-3,)]
+    cursor.execute("ALTER TABLE keyed ALTER id TYPE TEXT")
+    assert cursor.execute(sql, [16]).fetchall() == [(-4,)]
+
+
+def test_a_result_is_whole_whether_or_not_it_fits_in_the_first_answer(cursor):
+    cursor.execute(KEYED)
+    for size in 0, 10, BYTES_MAX - 100, BYTES_MAX + 100, 5_000_000:
+        reader = cursor.execute(f"SELECT repeat('x', {size}) AS s FROM keyed WHERE id = 3")
+        table = reader.fetch_arrow_table()
+        assert table.to_pylist() == [{"s": "x" * size}]
+        assert list(table.schema.metadata) == [b"wattdb.query_id"]
+
+
+def test_the_drivers_own_statement_still_gets_its_rows(cursor):
+    cursor.execute(KEYED)
+    assert cursor.execute("SELECT id FROM keyed WHERE id = 3").fetchall() == [(3,)]
+    stream, _ = cursor.adbc_statement.execute_query()
+    assert pa.table(stream).to_pylist() == [{"id": 3}]
+
+
+@pytest.mark.parametrize("beside", ["'a'", "'a'::BLOB", "[1.5]", "union_value(a := 1.5)"])
+def test_decimals_of_every_width_arrive_as_duckdb_gives_them(cursor, beside):
+    values = ", ".join(
+        f"(sign * {'9' * (digits - 1)}.9)::DECIMAL({digits}, 1) AS d{digits}"
+        for digits in (4, 9, 10, 18, 19, 37)
+    )
+    rows = f"SELECT {values}, {beside} AS other FROM unnest([1, -1, 0, NULL]::TINYINT[]) t(sign)"
+    cursor.execute(f"CREATE TABLE sums AS {rows}")
+    found = cursor.execute("FROM sums ORDER BY d4").fetch_arrow_table()
+    assert found.equals(duckdb.sql(f"{rows} ORDER BY d4").to_arrow_table())

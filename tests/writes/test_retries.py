@@ -24,9 +24,9 @@ LOST = UnavailableError("storage-1 cannot be reached")
         ([WattError("committed, but on the master's disk alone")], False),
     ],
 )
-def test_a_lone_write_runs_again_only_if_that_is_safe_and_may_help(monkeypatch, commits, succeeds):
-    monkeypatch.setattr("wattdb_master.session.steps_of", lambda _, sql: [Step(sql, Kind.UPDATE)])
+def test_a_lone_write_runs_again_only_if_that_is_safe_and_may_help(commits, succeeds):
     database = MagicMock()
+    database.queries.splitter.steps_of = lambda sql: [Step(sql, Kind.UPDATE)]
     database.writes.execute.return_value = Outcome(1)
     database.store.begin.return_value.commit.side_effect = commits
     with nullcontext() if succeeds else pytest.raises(WattError, match=str(commits[-1])):

@@ -12,11 +12,13 @@ from wattdb_common.engine.duck import Cursor
 from wattdb_common.quoting import quote_name
 
 MESSAGE_BYTES = 2 * 2**20
+SPLIT_ABOVE_BYTES = 3 * 2**20
 
 Columns = dict[str, str]
 """The name of each one's type."""
 
 _GATHERED_BYTES = 8_000_000
+_NARROW_DIGITS_MAX = 18
 _TYPES_KEY = b"wattdb.types"
 # Arrow turns these into text and structs.
 _CHANGED_BY_ARROW = re.compile(r"\b(ENUM|TUPLE)\(")
@@ -70,9 +72,9 @@ def is_number(data_type: pa.DataType) -> bool:
 
 
 def message_sized(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """The same rows, in batches of about `MESSAGE_BYTES` at most, unless one row is larger."""
+    """The same rows, in batches of `SPLIT_ABOVE_BYTES` at most, unless one row is larger."""
     for batch in batches:
-        if batch.num_rows > 1 and batch.nbytes > MESSAGE_BYTES * 1.5:
+        if batch.num_rows > 1 and batch.nbytes > SPLIT_ABOVE_BYTES:
             half = batch.num_rows // 2
             if batch.slice(0, half).nbytes + batch.slice(half).nbytes < batch.nbytes * 1.9:
                 yield from message_sized([batch.slice(0, half), batch.slice(half)])
@@ -105,6 +107,28 @@ def shippable(expression: str, type_name: str) -> str:
 
 def use_plain_types(cursor: Cursor) -> None:
     cursor.execute("SET SESSION arrow_lossless_conversion = false")
+
+
+def use_narrow_decimals(cursor: Cursor) -> None:
+    cursor.execute("SET SESSION arrow_output_version = '1.5'")
+
+
+def can_narrow(schema: pa.Schema) -> bool:
+    """Whether `use_narrow_decimals` saves bytes, and changes nothing that `widened` leaves."""
+    is_unchanged = (is_number, pa.types.is_temporal, pa.types.is_boolean, pa.types.is_string)
+    return all(any(check(each) for check in is_unchanged) for each in schema.types) and any(
+        pa.types.is_decimal(each) and each.precision <= _NARROW_DIGITS_MAX for each in schema.types
+    )
+
+
+def widened(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """Under the names of `schema`, with decimals of the one width that every client knows."""
+    columns = [
+        # The digits are the same, and checking them would cost thirty times as much.
+        column.cast(wanted, safe=False) if pa.types.is_decimal(wanted) else column
+        for column, wanted in zip(batch.columns, schema.types, strict=True)
+    ]
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
 def read_rows(cursor: Cursor, sql: str, batch_rows: int) -> pa.RecordBatchReader:

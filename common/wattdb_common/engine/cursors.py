@@ -6,8 +6,9 @@ from collections.abc import Hashable, Iterator, Mapping
 from contextlib import contextmanager
 
 from wattdb_common.cancellation import Cancellation
-from wattdb_common.engine.batches import Columns, columns_of, use_plain_types
+from wattdb_common.engine.batches import Columns, columns_of, use_narrow_decimals, use_plain_types
 from wattdb_common.engine.duck import Cursor, apply_settings, duck_errors
+from wattdb_common.proto.worker_pb2 import Fragment
 
 _IDLE_MAX = 16
 _FORMS_MAX = 2000
@@ -27,13 +28,13 @@ class Cursors:
 
     @contextmanager
     def borrowed(
-        self, settings: Mapping[str, str], plain: bool, cancellation: Cancellation
+        self, settings: Mapping[str, str], fragment: Fragment, cancellation: Cancellation
     ) -> Iterator[Cursor]:
         """One that fails or is interrupted is not used again."""
-        key = plain, *sorted(settings.items())
+        key = fragment.plain, fragment.narrow, *sorted(settings.items())
         with self._lock:
             cursor = self._idle[key].pop() if self._idle.get(key) else None
-        cursor = cursor or self._new(settings, plain)
+        cursor = cursor or self._new(settings, fragment)
         try:
             yield cursor
         except BaseException:
@@ -53,11 +54,13 @@ class Cursors:
             found = self._forms[form] = columns_of(cursor, sql)
         return found
 
-    def _new(self, settings: Mapping[str, str], plain: bool) -> Cursor:
+    def _new(self, settings: Mapping[str, str], fragment: Fragment) -> Cursor:
         with duck_errors():
             cursor = self._database.cursor()
             cursor.execute(_PROFILING)
             apply_settings(cursor, settings)
-            if plain:
+            if fragment.plain:
                 use_plain_types(cursor)
+            if fragment.narrow:
+                use_narrow_decimals(cursor)
         return cursor

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from wattdb_common.engine.batches import decode_batch, encode
+from wattdb_common.engine.batches import decode_batch, pieces
 from wattdb_common.errors import LimitError
 
 _SPOOLS_SHARE = 0.25
@@ -56,12 +56,13 @@ class Spool:
 
     def append(self, batch: pa.RecordBatch) -> int:
         """Returns the batch's position."""
-        message = encode(batch, compress=self._compress)
-        self._swap.take(len(message))
-        self._spans.append((len(message), self.size_bytes))
-        self.size_bytes += len(message)
+        message = pieces(batch, compress=self._compress)
+        size_bytes = sum(map(len, message))
+        self._swap.take(size_bytes)
+        self._spans.append((size_bytes, self.size_bytes))
+        self.size_bytes += size_bytes
         self.rows += batch.num_rows
-        self._file.write(message)
+        self._file.writelines(message)
         self._file.flush()
         return len(self._spans) - 1
 

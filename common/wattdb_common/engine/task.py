@@ -102,7 +102,7 @@ class TaskRun:
         with ExitStack() as stack:
             inputs = stack.enter_context(ExitStack())
             cursors = self._resources.cursors
-            borrowed = cursors.borrowed(self.task.settings, fragment.plain, cancellation)
+            borrowed = cursors.borrowed(self.task.settings, fragment, cancellation)
             cursor = stack.enter_context(borrowed)
             stack.enter_context(interruptible(cursor, cancellation))
             # Runs first: DuckDB cannot close a cursor while one of its scans waits for rows.

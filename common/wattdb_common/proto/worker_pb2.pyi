@@ -45,7 +45,7 @@ class Stored(_message.Message):
     def __init__(self, segments: _Optional[_Iterable[str]] = ..., inline_tables: _Optional[_Mapping[str, bytes]] = ..., page_bytes: _Optional[int] = ...) -> None: ...
 
 class Fragment(_message.Message):
-    __slots__ = ("sql", "inputs", "inline_tables", "outlets", "routed", "batch_rows", "number", "plain", "form")
+    __slots__ = ("sql", "inputs", "inline_tables", "outlets", "routed", "batch_rows", "number", "plain", "form", "narrow")
     SQL_FIELD_NUMBER: _ClassVar[int]
     INPUTS_FIELD_NUMBER: _ClassVar[int]
     INLINE_TABLES_FIELD_NUMBER: _ClassVar[int]
@@ -55,6 +55,7 @@ class Fragment(_message.Message):
     NUMBER_FIELD_NUMBER: _ClassVar[int]
     PLAIN_FIELD_NUMBER: _ClassVar[int]
     FORM_FIELD_NUMBER: _ClassVar[int]
+    NARROW_FIELD_NUMBER: _ClassVar[int]
     sql: str
     inputs: _containers.RepeatedCompositeFieldContainer[Input]
     inline_tables: _containers.RepeatedScalarFieldContainer[str]
@@ -64,7 +65,8 @@ class Fragment(_message.Message):
     number: int
     plain: bool
     form: str
-    def __init__(self, sql: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., inline_tables: _Optional[_Iterable[str]] = ..., outlets: _Optional[_Iterable[_Union[Outlet, _Mapping]]] = ..., routed: _Optional[bool] = ..., batch_rows: _Optional[int] = ..., number: _Optional[int] = ..., plain: _Optional[bool] = ..., form: _Optional[str] = ...) -> None: ...
+    narrow: bool
+    def __init__(self, sql: _Optional[str] = ..., inputs: _Optional[_Iterable[_Union[Input, _Mapping]]] = ..., inline_tables: _Optional[_Iterable[str]] = ..., outlets: _Optional[_Iterable[_Union[Outlet, _Mapping]]] = ..., routed: _Optional[bool] = ..., batch_rows: _Optional[int] = ..., number: _Optional[int] = ..., plain: _Optional[bool] = ..., form: _Optional[str] = ..., narrow: _Optional[bool] = ...) -> None: ...
 
 class Outlet(_message.Message):
     __slots__ = ("pipe", "partition")

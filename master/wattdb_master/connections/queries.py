@@ -6,6 +6,8 @@ import grpc
 import pyarrow as pa
 from google.protobuf.message import Message
 
+from wattdb_common import inline_results
+from wattdb_common.engine.batches import encode
 from wattdb_common.proto import flight_pb2 as flight
 from wattdb_common.proto import flight_sql_pb2 as sql
 from wattdb_master.connections import metadata
@@ -23,18 +25,25 @@ def get_flight_info(
     info.flight_descriptor.CopyFrom(descriptor)
     command = unwrap(descriptor.cmd)
     if statement := _statement(connection, command):
+        takes_rows = inline_results.HEADER in dict(call.invocation_metadata())
+        ahead_bytes = inline_results.BYTES_MAX if takes_rows else 0
         with connection.session(call) as session:
-            result = session.execute(statement.sql, statement.parameters)
+            result = session.execute(statement.sql, statement.parameters, ahead_bytes=ahead_bytes)
         # ADBC passes on nothing else of a FlightInfo that could name the row in sys.queries.
         schema = result.schema.with_metadata({"wattdb.query_id": str(result.query_id)})
-        ticket = wrap(sql.TicketStatementQuery(statement_handle=connection.keep(result)))
         if result.changed_rows is not None:
             # ADBC reports this as the cursor's rowcount.
             info.total_records = result.changed_rows
+        if takes_rows and result.is_computed:
+            rows = encode(pa.Table.from_batches(result, schema))
+            schema = pa.schema([], {inline_results.ROWS_KEY: rows})
+        else:
+            ticket = sql.TicketStatementQuery(statement_handle=connection.keep(result))
+            info.endpoint.add().ticket.ticket = wrap(ticket)
     else:
-        schema, ticket = metadata.schema_of(command), descriptor.cmd
+        schema = metadata.schema_of(command)
+        info.endpoint.add().ticket.ticket = descriptor.cmd
     info.schema = schema.serialize().to_pybytes()
-    info.endpoint.add().ticket.ticket = ticket
     return info
 
 

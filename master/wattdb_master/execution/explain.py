@@ -17,7 +17,6 @@ from wattdb_master.execution.statement import Statement
 from wattdb_master.planner.parameters import Values
 from wattdb_master.planner.plan import ClusterPlan
 from wattdb_master.planner.tokens import tokens_of
-from wattdb_master.script import steps_of
 
 EXPLAIN_SCHEMA = pa.schema({"explain_key": pa.string(), "explain_value": pa.string()})
 
@@ -28,8 +27,7 @@ def explained(
     queries: Queries, sql: str, values: Values, snapshot: Snapshot, statement: Statement
 ) -> Generator[pa.RecordBatch]:
     query, analyzing = _query_of(sql)
-    with queries.mirror.cursor() as cursor:
-        (step,) = steps_of(cursor, query)
+    (step,) = queries.splitter.steps_of(query)
     if step.kind != Kind.SELECT:
         raise UnsupportedError("EXPLAIN takes a SELECT")
     if step.pivots:

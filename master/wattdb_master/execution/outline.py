@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from wattdb_master.catalog.reading import ROW_ID_COLUMN
 from wattdb_master.planner import tree
 from wattdb_master.planner.constants import Constants
 from wattdb_master.planner.cut import Fragment
@@ -77,7 +78,8 @@ def _label(outline: Outline, operator: Operator) -> str:
     match operator:
         case tree.Scan():
             read, held = outline.segments[operator.number]
-            columns = ", ".join(column.name for column in operator.sources.values())
+            named = (each for each in operator.sources.values() if each is not ROW_ID_COLUMN)
+            columns = ", ".join(column.name for column in named)
             table = f"{operator.table.label}({columns})"
             return f"Scan {table}, {read} of {held} segments{_SPLITS[operator.split]}"
         case tree.Join():

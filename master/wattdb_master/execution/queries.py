@@ -26,6 +26,7 @@ from wattdb_master.planner.parameters import Values
 from wattdb_master.planner.pivots import with_pivot_values
 from wattdb_master.planner.plan import ClusterPlan, MasterPlan, Plan
 from wattdb_master.planner.template import OPERATOR_BYTES
+from wattdb_master.script import Splitter
 from wattdb_master.settings import Settings
 from wattdb_master.store.store import Store
 
@@ -47,6 +48,7 @@ class Queries:
         swap = Swap(config.data_dir / "queries", shutil.disk_usage(config.data_dir).total)
         memory_bytes = int(duckdb_memory_bytes(config.memory_bytes) * _MIRROR_SHARE)
         self.mirror = Mirror(store.samples, swap.directory, memory_bytes)
+        self.splitter = Splitter(self.mirror)
         self.binder = Binder(self.mirror, store.samples, system_tables)
         self.services = Services(cluster, store, self.mirror, swap)
         self._plans: Cache[Plan] = Cache(_PLANS_BYTES_MAX)
@@ -97,8 +99,7 @@ class Queries:
                 return
         kept, size_bytes = [], OPERATOR_BYTES + len(statement.sql)
         with closing(self._run(plan, snapshot, statement, plain=True)) as computed:
-            for unnamed in computed:
-                batch = pa.RecordBatch.from_arrays(unnamed.columns, schema=plan.schema)
+            for batch in batches.message_sized(batches.widened(b, plan.schema) for b in computed):
                 if key:
                     size_bytes += batch.get_total_buffer_size() + 8 * batch.num_rows
                     kept.append(batch)

@@ -1,12 +1,14 @@
 """What a statement gives back."""
 
 import threading
-from collections.abc import Generator, Iterable, Iterator
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 
 import pyarrow as pa
 
 from wattdb_common.engine.duck import duck_errors
+from wattdb_common.engine.scans import read_ahead
 from wattdb_master.execution.statement import Statement
 
 
@@ -23,8 +25,11 @@ class Result:
         self.query_id = statement.id
         self.schema = schema
         self.changed_rows = changed_rows
+        self.is_computed = isinstance(batches, Sequence)
+        """Reading it waits for nothing."""
         self._statement = statement
         self._batches = iter(batches)
+        self._ahead: deque[pa.RecordBatch] = deque()
         self._reading = threading.Lock()
         self._listening = ExitStack()
         if batches == ():
@@ -47,6 +52,11 @@ class Result:
         finally:
             self.close()
 
+    def read_ahead(self, size_bytes_max: int) -> None:
+        """Compute it now, if it is no larger than this."""
+        head, self.is_computed = read_ahead(iter(self._next, None), size_bytes_max)
+        self._ahead.extend(head)
+
     def close(self) -> None:
         self._listening.close()
         self._statement.cancellation.cancel()
@@ -59,7 +69,7 @@ class Result:
     def _next(self) -> pa.RecordBatch | None:
         with self._reading, duck_errors(self._statement.cancellation):
             self._statement.cancellation.check()
-            return next(self._batches, None)
+            return self._ahead.popleft() if self._ahead else next(self._batches, None)
 
     def _close_soon(self) -> None:
         threading.Thread(target=self.close, daemon=True).start()

@@ -23,10 +23,11 @@ _SEEN_BEFORE = """
 """
 
 
-def with_row_hash(sql: str, values: list[str], width: int) -> str:
-    """`values` over the `width` columns of `sql`, and then a hash of the whole row."""
-    every = ", ".join(f"#{at + 1}" for at in range(width))
-    return f'SELECT {", ".join(values)}, hash({every}) AS "row hash" FROM ({sql})'
+def with_row_hash(sql: str, values: list[str], *, has_row_ids: bool) -> str:
+    """`values`, one for each column of `sql`, and then a hash of the whole row or of its id."""
+    hashed = [len(values)] if has_row_ids else range(len(values))
+    columns = ", ".join(f"#{at + 1}" for at in hashed)
+    return f'SELECT {", ".join(values)}, hash({columns}) AS "row hash" FROM ({sql})'
 
 
 class SentRows:

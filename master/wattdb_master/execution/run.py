@@ -9,6 +9,7 @@ from functools import partial
 
 import pyarrow as pa
 
+from wattdb_common.engine.batches import can_narrow
 from wattdb_common.engine.swap import Swap
 from wattdb_common.errors import LimitError, UnavailableError, WattError
 from wattdb_common.proto.worker_pb2 import Task, Usage
@@ -108,7 +109,8 @@ class QueryRun:
             ]
             for node in assignment.root_nodes:
                 root = self.tasks[node].fragments[-1]
-                root.plain, root.sql = plain, with_row_hash(root.sql, values, len(values))
+                root.sql = with_row_hash(root.sql, values, has_row_ids=self._plan.has_row_ids)
+                root.plain, root.narrow = plain, plain and can_narrow(self._plan.schema)
             for node in self.tasks:
                 statement.charge(node)
             yield from dispatch(

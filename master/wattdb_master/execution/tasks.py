@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from wattdb_common.engine.batches import MESSAGE_BYTES
+from wattdb_common.engine.batches import MESSAGE_BYTES, SPLIT_ABOVE_BYTES
 from wattdb_common.proto import worker_pb2 as messages
 from wattdb_master.catalog.buckets import bucket_sql
 from wattdb_master.catalog.reading import Reader
@@ -84,7 +84,9 @@ class Assignment:
 
     def _batch_rows(self, fragment: Fragment) -> int:
         row_bytes = self.plan.template.estimates.size_bytes(fragment.top) / fragment.top.rows
-        return min(max(int(MESSAGE_BYTES / (row_bytes + 1)), _BATCH_ROWS[0]), _BATCH_ROWS[1])
+        # Each message of a result costs three processes a turn, so those are as large as may be.
+        size_bytes = MESSAGE_BYTES if fragment.readers else SPLIT_ABOVE_BYTES
+        return min(max(int(size_bytes / (row_bytes + 1)), _BATCH_ROWS[0]), _BATCH_ROWS[1])
 
     def _outlets(self, fragment: Fragment, node: str) -> list[messages.Outlet]:
         return [

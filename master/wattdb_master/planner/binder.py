@@ -12,15 +12,18 @@ from wattdb_common.engine import batches
 from wattdb_common.engine.duck import Cursor
 from wattdb_common.errors import InvalidError, NotFoundError, UnsupportedError
 from wattdb_master.cache import Cache
+from wattdb_master.catalog.contents import ROW_ID
 from wattdb_master.catalog.definitions import CATALOG_NAME, fold
 from wattdb_master.catalog.snapshot import Definitions, Snapshot
 from wattdb_master.execution.plain_types import plain_schema
 from wattdb_master.planner import syntax, tree
+from wattdb_master.planner.carry_row_ids import carry_row_ids
 from wattdb_master.planner.collations import sensitive_function, strip_collations
 from wattdb_master.planner.constants import Constants, lift_constants
 from wattdb_master.planner.drop_sorts import drop_sorts
 from wattdb_master.planner.fold_session import fold_session
-from wattdb_master.planner.forms import KnownForms
+from wattdb_master.planner.forms import KnownForm, KnownForms, literals_of
+from wattdb_master.planner.look_ups import LookUp, look_up_of
 from wattdb_master.planner.mirror import Mirror
 from wattdb_master.planner.parameters import Values, with_literals
 from wattdb_master.planner.plan import ClusterPlan, MasterPlan, Plan
@@ -89,26 +92,45 @@ class Binder:
     def plan(self, sql: str, values: Values, snapshot: Snapshot, settings: Settings) -> Plan:
         definitions = snapshot.definitions
         filled = with_literals(sql, values) if values else sql
+        known = self._known_forms.get(filled, definitions, settings)
+        if look_up := known.look_up if known else None:
+            if looked_up := self._plan_look_up(look_up, filled, snapshot):
+                return looked_up
+            # Its table has grown, or this key is unlike the last: the form is learnt anew.
+            known = None
         reason = checked = None
-        if (repeatable := self._known_forms.get(filled, definitions, settings)) is None:
+        if known:
+            repeatable = known.repeatable
+        else:
             checked = self.check(filled, definitions, settings)
             references = checked.references
             reason = _reason_not_to_export(references, settings)
             unrepeatable = references.words & self._mirror.functions.unrepeatable
             repeatable = not (unrepeatable or references.samples or references.system)
-            if reason is None:
-                self._known_forms.put(filled, definitions, settings, references, repeatable)
         plan: Plan
         try:
             if reason:
                 raise UnreadableError(reason)
             plan = self._plan_exported(sql, values, filled, snapshot, settings)
+            if checked:
+                literals, path = literals_of(filled), settings.search_path
+                look_up = look_up_of(checked.query, literals, plan, definitions, path) or look_up
         except UnreadableError as error:
             plan = self._plan_as_written(
                 sql, values, filled, snapshot, settings, str(error), checked
             )
         plan.repeatable = repeatable
+        if checked and reason is None:
+            known = KnownForm(repeatable, look_up)
+            self._known_forms.put(filled, definitions, settings, checked.references, known)
         return plan
+
+    def _plan_look_up(self, look_up: LookUp, sql: str, snapshot: Snapshot) -> ClusterPlan | None:
+        constants = look_up.constants(literals_of(sql))
+        if not (constants and look_up.plan.template.fits(snapshot, constants)):
+            return None
+        with self._mirror.cursor() as cursor:
+            return _with_constants(cursor, look_up.plan, constants)
 
     def _plan_exported(
         self, sql: str, values: Values, filled: str, snapshot: Snapshot, settings: Settings
@@ -122,8 +144,7 @@ class Binder:
             key = text, sql if values else None, snapshot.definitions, settings.meaning
             like = self._latest_plans.get(key)
             if like and like.template.fits(snapshot, constants):
-                wanted = wanted_by_scans(cursor, like.template.scans, constants)
-                return replace(like, constants=constants, wanted=wanted, key=None)
+                return _with_constants(cursor, like, constants)
             columns, schema = _result_of(cursor, filled, sql, values)
             root = self._read_export(cursor, text, snapshot.definitions, len(columns))
             template = Template(root, snapshot, self._samples, constants)
@@ -197,6 +218,7 @@ class Binder:
         drop_sorts(root)
         prune_columns(root)
         unmark_joins(root)
+        carry_row_ids(root, expressions.new_column(ROW_ID))
         scans = [each for each in tree.operators(root) if isinstance(each, tree.Scan)]
         collated |= any(column.collation for scan in scans for column in scan.sources.values())
         if collated and (name := sensitive_function(query, self._mirror.functions)):
@@ -222,6 +244,11 @@ class Binder:
             if len(path := node.get("column_names", ())) > 2 and fold(path[0]) == "sys":
                 node["column_names"] = path[1:]
         return renamed
+
+
+def _with_constants(cursor: Cursor, plan: ClusterPlan, constants: Constants) -> ClusterPlan:
+    wanted = wanted_by_scans(cursor, plan.template.scans, constants)
+    return replace(plan, constants=constants, wanted=wanted, key=None)
 
 
 def _reason_not_to_export(references: References, settings: Settings) -> str | None:

@@ -1,28 +1,54 @@
-"""Queries that have passed the allow lists. One that differs only in literals need not again."""
+"""A statement's form is its text less its literals. What holds for a form is found out once."""
 
 import re
 from collections.abc import Hashable
+from dataclasses import dataclass
 
 from wattdb_common.quoting import quote_text
 from wattdb_master.cache import Cache
 from wattdb_master.catalog.definitions import fold
 from wattdb_master.catalog.snapshot import Definitions
+from wattdb_master.planner.look_ups import LookUp
 from wattdb_master.planner.references import References
+from wattdb_master.planner.template import OPERATOR_BYTES
 from wattdb_master.settings import Settings
 
-_FORMS_BYTES_MAX = 4_000_000
+_FORMS_BYTES_MAX = 8_000_000
 # With none of these in it, and only ASCII, a plain pattern reads a statement as DuckDB does.
 _HARD_TO_READ = re.compile(r"--|/\*|[$\\\0]|'\s+'|&['\"]")
 _LITERAL = re.compile(r"""("[^"]*")|(')[^']*(?:''[^']*)*'|(?<![\w.#])\d+(?:\.\d+)?(?![\w.])""")
 
 
+def form_of(sql: str) -> str:
+    if not _is_easy_to_read(sql):
+        return sql
+    return _LITERAL.sub(lambda match: match[1] or ("''" if match[2] else "0"), sql)
+
+
+def literals_of(sql: str) -> list[str]:
+    """Those that its form leaves out."""
+    matches = _LITERAL.finditer(sql) if _is_easy_to_read(sql) else ()
+    return [match[0] for match in matches if not match[1]]
+
+
+def _is_easy_to_read(sql: str) -> bool:
+    return sql.isascii() and not _HARD_TO_READ.search(sql)
+
+
+@dataclass(frozen=True)
+class KnownForm:
+    """Queries of this form pass the allow lists."""
+
+    repeatable: bool
+    look_up: LookUp | None = None
+
+
 class KnownForms:
     def __init__(self) -> None:
-        self._repeatable: Cache[bool] = Cache(_FORMS_BYTES_MAX)
+        self._known: Cache[KnownForm] = Cache(_FORMS_BYTES_MAX)
 
-    def get(self, sql: str, definitions: Definitions, settings: Settings) -> bool | None:
-        """Whether queries of this form are repeatable, or None if none has been checked."""
-        return self._repeatable.get(_key(sql, definitions, settings))
+    def get(self, sql: str, definitions: Definitions, settings: Settings) -> KnownForm | None:
+        return self._known.get(_key(sql, definitions, settings))
 
     def put(
         self,
@@ -30,15 +56,15 @@ class KnownForms:
         definitions: Definitions,
         settings: Settings,
         references: References,
-        repeatable: bool,
+        known: KnownForm,
     ) -> None:
         # A table may be named by a string, and another string would name another.
         folded = fold(sql)
         if not any(quote_text(fold(name)) in folded for name in references.names):
-            self._repeatable.put(_key(sql, definitions, settings), repeatable, len(sql) + 500)
+            operators = len(known.look_up.plan.template.operators) if known.look_up else 0
+            size_bytes = len(sql) + 500 + operators * OPERATOR_BYTES
+            self._known.put(_key(sql, definitions, settings), known, size_bytes)
 
 
 def _key(sql: str, definitions: Definitions, settings: Settings) -> Hashable:
-    if not _HARD_TO_READ.search(sql) and sql.isascii():
-        sql = _LITERAL.sub(lambda match: match[1] or ("''" if match[2] else "0"), sql)
-    return sql, definitions, settings.meaning
+    return form_of(sql), definitions, settings.meaning

@@ -273,13 +273,13 @@ class Upkeep:
 
         try:
             with locked(self._arranging, cancellation), ThreadPoolExecutor(len(turns)) as pool:
-                builds = [
-                    pool.submit(index, view, segment)
+                lacking = (
+                    (view, segment)
                     for view, segment in self._segments_of(table_id, wake=True)
                     if compaction.lacks_index(view.table, segment)
-                ]
-                for build in builds:
-                    build.result()
+                )
+                # After a failure, `map` cancels the builds that have not begun.
+                list(pool.map(lambda each: index(*each), lacking))
                 self._arrange_again(table_id)
         except WattError as error:
             log.warning("indexing %s is put off: %s", latest.table.label, error)
