@@ -12,7 +12,7 @@ from wattdb_common.config import MasterConfig
 from wattdb_common.errors import ForbiddenError, InvalidError, UnsupportedError
 from wattdb_master.cluster import examination
 from wattdb_master.cluster.cluster import Cluster
-from wattdb_master.connections.tokens import Role, Tokens
+from wattdb_master.connections.tokens import TokenRole, Tokens
 from wattdb_master.energy.messages import Pin
 
 _FOR_EVERYONE = {"nodes", "web_port"}
@@ -24,7 +24,7 @@ def admin_actions(
     tokens: Tokens,
     local_directory: Path | None,
     web_port: int,
-) -> dict[str, Callable[[bytes, Role], bytes]]:
+) -> dict[str, Callable[[bytes, TokenRole], bytes]]:
     """Flight actions by name. `local_directory` is where `wattdb up` keeps this cluster."""
 
     def pin(name: str, pin: Pin, wait: bool) -> None:
@@ -68,7 +68,7 @@ def admin_actions(
     return {f"wattdb.{name}": partial(_call, name, call) for name, call in calls.items()}
 
 
-def _call(name: str, function: Callable[..., Any], body: bytes, role: Role) -> bytes:
+def _call(name: str, function: Callable[..., Any], body: bytes, role: TokenRole) -> bytes:
     if role != "admin" and name not in _FOR_EVERYONE:
         raise ForbiddenError(f"that needs an admin token, and this one is {role}")
     try:

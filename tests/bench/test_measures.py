@@ -6,7 +6,7 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from wattdb_bench.energy.costs import Costs
+from wattdb_bench.energy.costs import MeasuredCosts
 from wattdb_bench.energy.loads import Arrival, Load, draw_arrivals, rise_and_fall, trace_load
 from wattdb_bench.energy.measures import Yardstick, least_work_share
 from wattdb_bench.energy.prediction import predict_joules
@@ -20,7 +20,7 @@ BOARD = Profile("board", idle_w=20, peak_w=30, asleep_w=2, wake_s=3, suspend_s=2
 QUERIES = draw_queries(1, Random(0))
 NODES = [Node(f"storage-{number}", "storage", 0.5, "board") for number in (1, 2)]
 YARDSTICK = Yardstick(
-    BOARD, [BOARD] * 2, Costs({q.name: 0.25 for q in QUERIES}, 0.5), latency_target_s=2
+    BOARD, [BOARD] * 2, MeasuredCosts({q.name: 0.25 for q in QUERIES}, 0.5), latency_target_s=2
 )
 RECORDING = Recording(
     [

@@ -105,7 +105,8 @@ def test_decimals_of_every_width_arrive_as_duckdb_gives_them(cursor, beside):
         f"(sign * {'9' * (digits - 1)}.9)::DECIMAL({digits}, 1) AS d{digits}"
         for digits in (4, 9, 10, 18, 19, 37)
     )
-    rows = f"SELECT {values}, {beside} AS other FROM unnest([1, -1, 0, NULL]::TINYINT[]) t(sign)"
+    signs = "unnest([1, -1, 0, NULL]::TINYINT[]) t(sign), range(1000)"
+    rows = f"SELECT {values}, {beside} AS other FROM {signs}"
     cursor.execute(f"CREATE TABLE sums AS {rows}")
     found = cursor.execute("FROM sums ORDER BY d4").fetch_arrow_table()
     assert found.equals(duckdb.sql(f"{rows} ORDER BY d4").to_arrow_table())

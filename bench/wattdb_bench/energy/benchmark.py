@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wattdb_bench.energy.costs import Costs, mean_costs, measure_busy_costs, measure_costs
+from wattdb_bench.energy.costs import MeasuredCosts, mean_costs, measure_busy_costs, measure_costs
 from wattdb_bench.energy.loads import Arrival, Load, draw_arrivals, rise_and_fall, trace_load
 from wattdb_bench.energy.measures import Measures, Yardstick, least_work_share
 from wattdb_bench.energy.prediction import predict_joules
@@ -63,7 +63,7 @@ class EnergyResult:
     profiles: dict[str, Profile]
     energy_source: str
     latency_target_s: float
-    costs: Costs
+    costs: MeasuredCosts
     work_share: float
     """How much of the costs every run's floor counts."""
     capacity_per_s: float
@@ -142,7 +142,7 @@ class _Experiment:
         self._trace_s = max(self.load.seconds, last_s)
 
     @property
-    def costs(self) -> Costs:
+    def costs(self) -> MeasuredCosts:
         return mean_costs(self._costings)
 
     def measure_costs_again(self) -> None:

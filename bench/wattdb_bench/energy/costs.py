@@ -18,7 +18,7 @@ _LAST_REPORT_S = 0.75
 
 
 @dataclass(frozen=True)
-class Costs:
+class MeasuredCosts:
     """By the query's name, each run whole on one node."""
 
     cpu_s: dict[str, float]
@@ -48,7 +48,7 @@ class Costs:
         return "\n".join(lines) + "\n"
 
 
-def mean_costs(costings: Sequence[Costs]) -> Costs:
+def mean_costs(costings: Sequence[MeasuredCosts]) -> MeasuredCosts:
     """With the offloads of the first."""
     first = costings[0]
     return replace(
@@ -66,7 +66,7 @@ class _Usage:
     """By the query's name: each run's CPU seconds and network bytes, as sys.queries has them."""
 
 
-def measure_costs(rig: Rig) -> Costs:
+def measure_costs(rig: Rig) -> MeasuredCosts:
     """Warm every node's buffer first."""
     shape = rig.shape
     examples = list({query.name: query for query in rig.answers}.values())
@@ -78,7 +78,7 @@ def measure_costs(rig: Rig) -> Costs:
     return replace(costs, offloads=_offloads(rig, examples)) if shape.count("processing") else costs
 
 
-def measure_busy_costs(rig: Rig) -> Costs:
+def measure_busy_costs(rig: Rig) -> MeasuredCosts:
     """On the storage nodes that are like the first, so busy that each query runs whole on one.
 
     On a machine that is otherwise idle, a paced node takes a sixth more CPU time for the same work.
@@ -93,7 +93,7 @@ def measure_busy_costs(rig: Rig) -> Costs:
     typical_s = {name: median(cpu_s for cpu_s, _ in runs) for name, runs in usage.runs.items()}
     # A node also spends time on calls and heartbeats, which is shared out among the queries.
     overhead = usage.cpu_s["storage"] / sum(typical_s[query.name] for query in queries)
-    return Costs(
+    return MeasuredCosts(
         {name: cpu_s * overhead for name, cpu_s in typical_s.items()},
         first.cores,
         usage.cpu_s["master"] / len(queries),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from wattdb_bench.energy.costs import Costs
+from wattdb_bench.energy.costs import MeasuredCosts
 from wattdb_bench.energy.replay import Recording
 from wattdb_common.profiles import Profile
 from wattdb_master.energy.power import floor_joules
@@ -35,7 +35,7 @@ class Measures:
 class Yardstick:
     master: Profile
     nodes: Sequence[Profile]
-    costs: Costs
+    costs: MeasuredCosts
     latency_target_s: float
     work_share: float = 1.0
     """How much of the costs the floor counts: see `least_work_share`."""
@@ -75,7 +75,7 @@ class Yardstick:
         )
 
 
-def least_work_share(costs: Costs, recordings: Iterable[Recording]) -> float:
+def least_work_share(costs: MeasuredCosts, recordings: Iterable[Recording]) -> float:
     """The least CPU time that any run's nodes took, as a share of its queries' costs.
 
     A machine's speed drifts, and a floor above what some run really did would be no floor.

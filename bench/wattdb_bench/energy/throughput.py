@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from random import Random
 
 from wattdb_bench.energy.clients import IN_FLIGHT_MAX
-from wattdb_bench.energy.costs import Costs, measure_costs
+from wattdb_bench.energy.costs import MeasuredCosts, measure_costs
 from wattdb_bench.energy.replay import SAMPLE_S, Sample, energy_source, take_sample
 from wattdb_bench.energy.rig import Rig, Setup, check_sizes, open_rig
 from wattdb_bench.energy.workloads import Workload, deal
@@ -54,7 +54,7 @@ class ThroughputResult:
     environment: Environment
     cluster: ClusterShape
     energy_source: str
-    costs: Costs
+    costs: MeasuredCosts
     clients: int
     runs: list[ThroughputRun]
 

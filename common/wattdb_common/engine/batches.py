@@ -125,10 +125,14 @@ def widened(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
     """Under the names of `schema`, with decimals of the one width that every client knows."""
     columns = [
         # The digits are the same, and checking them would cost thirty times as much.
-        column.cast(wanted, safe=False) if pa.types.is_decimal(wanted) else column
+        column.cast(wanted, safe=False) if _is_narrowed(column.type) else column
         for column, wanted in zip(batch.columns, schema.types, strict=True)
     ]
     return pa.RecordBatch.from_arrays(columns, schema=schema)
+
+
+def _is_narrowed(data_type: pa.DataType) -> bool:
+    return bool(pa.types.is_decimal32(data_type) or pa.types.is_decimal64(data_type))
 
 
 def read_rows(cursor: Cursor, sql: str, batch_rows: int) -> pa.RecordBatchReader:

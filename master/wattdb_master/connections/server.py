@@ -22,7 +22,7 @@ from wattdb_master.connections import credentials, limits, queries, uploads
 from wattdb_master.connections.actions import ACTIONS
 from wattdb_master.connections.connection import Connection
 from wattdb_master.connections.registry import Registry
-from wattdb_master.connections.tokens import Role, Token, Tokens
+from wattdb_master.connections.tokens import Token, TokenRole, Tokens
 
 if TYPE_CHECKING:
     from wattdb_master.database import Database
@@ -60,7 +60,7 @@ class Server:
         host: str,
         port: int,
         tokens: Tokens,
-        actions: Mapping[str, Callable[[bytes, Role], bytes]],
+        actions: Mapping[str, Callable[[bytes, TokenRole], bytes]],
         tls: grpc.ServerCredentials | None = None,
     ) -> None:
         self._database = database

@@ -14,7 +14,7 @@ from wattdb_common.directories import read_record, write_record
 from wattdb_common.errors import AlreadyExistsError, InvalidError, LimitError, NotFoundError
 from wattdb_master.connections import limits
 
-Role = Literal["admin", "read-write", "read-only"]
+TokenRole = Literal["admin", "read-write", "read-only"]
 
 OWNER = "owner"
 """The name of the admin token in the master's configuration."""
@@ -28,7 +28,7 @@ class Token:
     """Not equal to a later token of the same name."""
 
     name: str
-    role: Role
+    role: TokenRole
     created: str | None = None
 
 
@@ -54,10 +54,10 @@ class Tokens:
     def all(self) -> list[Token]:
         return [*self._owner.values(), *self._created.values()]
 
-    def create(self, name: str, role: Role) -> str:
+    def create(self, name: str, role: TokenRole) -> str:
         """Returns the secret, which cannot be had again."""
-        if role not in get_args(Role):
-            raise InvalidError(f"access is one of {', '.join(get_args(Role))}, not {role!r}")
+        if role not in get_args(TokenRole):
+            raise InvalidError(f"access is one of {', '.join(get_args(TokenRole))}, not {role!r}")
         if not (isinstance(name, str) and _NAME.fullmatch(name)):
             raise InvalidError("a token's name has up to 63 letters, digits and the signs _ . @ -")
         secret = secrets.token_hex(24)

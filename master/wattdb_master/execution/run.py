@@ -110,7 +110,8 @@ class QueryRun:
             for node in assignment.root_nodes:
                 root = self.tasks[node].fragments[-1]
                 root.sql = with_row_hash(root.sql, values, has_row_ids=self._plan.has_row_ids)
-                root.plain, root.narrow = plain, plain and can_narrow(self._plan.schema)
+                root.plain = plain
+                root.narrow = plain and not self._plan.is_brief and can_narrow(self._plan.schema)
             for node in self.tasks:
                 statement.charge(node)
             yield from dispatch(

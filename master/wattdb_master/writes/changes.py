@@ -11,7 +11,7 @@ from wattdb_master.execution.queries import Queries
 from wattdb_master.settings import Settings
 from wattdb_master.writes import inserts, merges, selections, upserts
 from wattdb_master.writes.apply import Observer, RepeatedRowError, apply_changes
-from wattdb_master.writes.clauses import Change, Delete, Insert, Merge, Update, read_change
+from wattdb_master.writes.clauses import ChangeStatement, Delete, Insert, Merge, Update, read_change
 from wattdb_master.writes.context import Context
 from wattdb_master.writes.phrases import Phrase
 
@@ -38,7 +38,9 @@ def run_change(context: Context, statement: Phrase, observe: Observer | None) ->
     return _apply(context, change, observe, distinct=True)
 
 
-def _apply(context: Context, change: Change, observe: Observer | None, *, distinct: bool) -> int:
+def _apply(
+    context: Context, change: ChangeStatement, observe: Observer | None, *, distinct: bool
+) -> int:
     updated = None
     match change:
         case Insert():
@@ -65,7 +67,7 @@ def _apply(context: Context, change: Change, observe: Observer | None, *, distin
         raise
 
 
-def _is_bound_as_its_query(change: Change) -> bool:
+def _is_bound_as_its_query(change: ChangeStatement) -> bool:
     """A condition allows the same in both. So does a new value that calls no function."""
     if isinstance(change, Update):
         return not any("(" in value for _, value in change.assignments)
@@ -73,7 +75,11 @@ def _is_bound_as_its_query(change: Change) -> bool:
 
 
 def bind(
-    queries: Queries, sql: str, change: Change, definitions: Definitions, settings: Settings
+    queries: Queries,
+    sql: str,
+    change: ChangeStatement,
+    definitions: Definitions,
+    settings: Settings,
 ) -> _seam.Signature | None:
     """Refuse what DuckDB would, such as a window in SET, which a query could well compute."""
     with duck_errors():

@@ -18,7 +18,7 @@ _QUERY_STARTS = (*QUERY_WORDS - {"values"}, "values (", "with", "(")
 
 
 @dataclass(frozen=True)
-class Change:
+class ChangeStatement:
     ctes: str
     """The whole WITH clause."""
     table: Table
@@ -53,7 +53,7 @@ class OnConflict:
 
 
 @dataclass(frozen=True)
-class Insert(Change):
+class Insert(ChangeStatement):
     columns: list[str] | None
     by_name: bool
     source: Phrase | None
@@ -66,7 +66,7 @@ class Insert(Change):
 
 
 @dataclass(frozen=True)
-class Update(Change):
+class Update(ChangeStatement):
     assignments: Assignments
     others: str
     condition: str
@@ -76,7 +76,7 @@ class Update(Change):
 
 
 @dataclass(frozen=True)
-class Delete(Change):
+class Delete(ChangeStatement):
     others: str
     condition: str
 
@@ -98,7 +98,7 @@ class MergeAction:
 
 
 @dataclass(frozen=True)
-class Merge(Change):
+class Merge(ChangeStatement):
     source: str
     join: str
     """With its ON or USING."""
@@ -111,7 +111,7 @@ class Merge(Change):
         return expressions, f"{self.source} JOIN (SELECT 1) {self.join}"
 
 
-def read_change(statement: Phrase, find_table: Callable[[Sequence[str]], Table]) -> Change:
+def read_change(statement: Phrase, find_table: Callable[[Sequence[str]], Table]) -> ChangeStatement:
     rest = statement.copy()
     ctes = _ctes(rest)
     verb = rest.expect(*_VERBS)
@@ -127,7 +127,7 @@ def read_change(statement: Phrase, find_table: Callable[[Sequence[str]], Table])
     body = rest.until("returning")
     common = ctes, table, alias, str(rest.clause("returning"))
 
-    change: Change
+    change: ChangeStatement
     if verb == "update":
         assignments = _assignments(body.clause("set", "from", "where"))
         others = str(body.clause("from", "where"))

@@ -11,7 +11,7 @@ from wattdb_common.engine.scans import register_rows
 from wattdb_common.engine.swap import Spool, Swap
 from wattdb_common.quoting import quote_name
 from wattdb_master.execution.plain_types import plain_schema, plain_select
-from wattdb_master.writes.clauses import Change, Merge
+from wattdb_master.writes.clauses import ChangeStatement, Merge
 from wattdb_master.writes.constraints import named_rows
 from wattdb_master.writes.workbench import BATCH_ROWS, empty_copy
 
@@ -21,7 +21,7 @@ _ROWS = "returned rows"
 class Returning:
     """`cursor` is its own. The list has passed the allow lists."""
 
-    def __init__(self, cursor: Cursor, change: Change, swap: Swap) -> None:
+    def __init__(self, cursor: Cursor, change: ChangeStatement, swap: Swap) -> None:
         use_plain_types(cursor)
         self._cursor = cursor
         columns = _bind(cursor, change)
@@ -42,7 +42,7 @@ class Returning:
         return pa.RecordBatchReader.from_batches(self.schema, batches())
 
 
-def _bind(cursor: Cursor, change: Change) -> list[tuple[str, str]]:
+def _bind(cursor: Cursor, change: ChangeStatement) -> list[tuple[str, str]]:
     """DuckDB names these columns otherwise than a query's, and allows less in them."""
     table = f"{empty_copy(cursor, change.table)} AS {change.alias}"
     merge = f"MERGE INTO {table} USING (SELECT 1) ON false WHEN MATCHED THEN DELETE"
@@ -51,7 +51,7 @@ def _bind(cursor: Cursor, change: Change) -> list[tuple[str, str]]:
     return [(name, str(type_)) for name, type_, *_ in described]
 
 
-def _select(change: Change) -> str:
+def _select(change: ChangeStatement) -> str:
     if not isinstance(change, Merge):
         rows = named_rows(change.table, quote_name(_ROWS))
         return f"SELECT {change.returning} FROM ({rows}) {change.alias}"

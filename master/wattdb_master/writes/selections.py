@@ -14,7 +14,7 @@ from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.contents import ROW_ID
 from wattdb_master.catalog.definitions import Column, Table, fold
-from wattdb_master.writes.clauses import DEFAULT, Change, Delete, Update
+from wattdb_master.writes.clauses import DEFAULT, ChangeStatement, Delete, Update
 
 ACTION = "merge_action"
 
@@ -53,7 +53,7 @@ class Target:
         return [new.get(column.id) or self.value(column) for column in self.table.columns]
 
 
-def target_of(change: Change) -> Target:
+def target_of(change: ChangeStatement) -> Target:
     return Target(change.table, change.alias)
 
 

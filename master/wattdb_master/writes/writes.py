@@ -22,7 +22,7 @@ from wattdb_master.store.transaction import Transaction
 from wattdb_master.writes import ddl
 from wattdb_master.writes.apply import Observer, apply_changes
 from wattdb_master.writes.changes import bind, run_change
-from wattdb_master.writes.clauses import Change, read_change
+from wattdb_master.writes.clauses import ChangeStatement, read_change
 from wattdb_master.writes.context import Context, find_table
 from wattdb_master.writes.inserts import ingested_rows
 from wattdb_master.writes.many import run_many
@@ -131,7 +131,7 @@ class Writes:
 
     @contextmanager
     def _returning(
-        self, change: Change, snapshot: Snapshot, settings: Settings
+        self, change: ChangeStatement, snapshot: Snapshot, settings: Settings
     ) -> Iterator[Returning]:
         if Phrase.of(change.returning).has_parameters:
             raise InvalidError("RETURNING takes no parameters")
@@ -140,7 +140,7 @@ class Writes:
             yield Returning(cursor, change, self._workbench.swap)
 
 
-def _read(statement: Phrase, snapshot: Snapshot, settings: Settings) -> Change:
+def _read(statement: Phrase, snapshot: Snapshot, settings: Settings) -> ChangeStatement:
     definitions, search_path = snapshot.definitions, settings.search_path
     return read_change(statement, lambda path: find_table(path, definitions, search_path))
 
