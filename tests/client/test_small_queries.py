@@ -9,6 +9,8 @@ import duckdb
 import pyarrow as pa
 import pytest
 
+from wattdb.connection import plain_errors
+from wattdb_common.errors import InvalidError
 from wattdb_common.inline_results import BYTES_MAX
 from wattdb_master.catalog.buckets import INTEGER_SCHEME, bucket_sql, integer_bucket
 
@@ -90,6 +92,16 @@ def test_a_result_is_whole_whether_or_not_it_fits_in_the_first_answer(cursor):
         table = reader.fetch_arrow_table()
         assert table.to_pylist() == [{"s": "x" * size}]
         assert list(table.schema.metadata) == [b"wattdb.query_id"]
+
+
+def test_a_brief_querys_error_appears_when_it_is_fetched(cursor):
+    cursor.execute(KEYED)
+    sql = "SELECT name::INT FROM keyed WHERE id = 3"
+    cursor.execute(sql)
+    with pytest.raises(InvalidError, match="Could not convert"), plain_errors():
+        cursor.fetchall()
+    states = cursor.execute("SELECT DISTINCT state FROM sys.queries WHERE sql = ?", [sql])
+    assert states.fetchall() == [("failed",)]
 
 
 def test_the_drivers_own_statement_still_gets_its_rows(cursor):

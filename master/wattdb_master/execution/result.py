@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from wattdb_common.engine.duck import duck_errors
 from wattdb_common.engine.scans import read_ahead
+from wattdb_common.errors import WattError
 from wattdb_master.execution.statement import Statement
 
 
@@ -30,6 +31,7 @@ class Result:
         self._statement = statement
         self._batches = iter(batches)
         self._ahead: deque[pa.RecordBatch] = deque()
+        self._error: WattError | None = None
         self._reading = threading.Lock()
         self._listening = ExitStack()
         if batches == ():
@@ -53,9 +55,13 @@ class Result:
             self.close()
 
     def read_ahead(self, size_bytes_max: int) -> None:
-        """Compute it now, if it is no larger than this."""
-        head, self.is_computed = read_ahead(iter(self._next, None), size_bytes_max)
-        self._ahead.extend(head)
+        """Compute it now, if it is no larger than this. An error is kept for whoever reads."""
+        try:
+            head, self.is_computed = read_ahead(iter(self._next, None), size_bytes_max)
+            self._ahead.extend(head)
+        except WattError as error:
+            self._error = error
+            self._statement.end(error)
 
     def close(self) -> None:
         self._listening.close()
@@ -67,6 +73,8 @@ class Result:
         self._statement.end(self._statement.cancellation.error)
 
     def _next(self) -> pa.RecordBatch | None:
+        if self._error:
+            raise self._error
         with self._reading, duck_errors(self._statement.cancellation):
             self._statement.cancellation.check()
             return self._ahead.popleft() if self._ahead else next(self._batches, None)
