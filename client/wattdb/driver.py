@@ -3,45 +3,51 @@
 from typing import Any, Self, cast
 
 import pyarrow as pa
-from adbc_driver_flightsql import StatementOptions
-from adbc_driver_manager import ArrowArrayStreamHandle, dbapi
+from adbc_driver_manager import AdbcStatement, ArrowArrayStreamHandle, dbapi
 
-from wattdb_common import inline_results
-
-_INLINE_OPTION = StatementOptions.RPC_CALL_HEADER_PREFIX.value + inline_results.HEADER
+from wattdb_common.inline_results import MARKER, ROWS_KEY
 
 
 class Cursor(dbapi.Cursor):
     # Polars knows a driver by the module of its classes.
     __module__ = dbapi.__name__
     _has_ingested = False
+    _last_query: str | bytes | None
 
     def adbc_ingest(self, *arguments: Any, **options: Any) -> int:
         # From now on the driver would take any statement that is not prepared for an ingest.
         self._has_ingested = True
         return super().adbc_ingest(*arguments, **options)
 
+    @property
+    def adbc_statement(self) -> AdbcStatement:
+        # Whoever runs it directly would miss rows that come inline.
+        if isinstance(self._last_query, str) and self._last_query.startswith(MARKER):
+            self._stmt.set_sql_query(self._last_query.removeprefix(MARKER))
+            self._last_query = None
+        return self._stmt
+
     def execute(self, operation: bytes | str, parameters: Any = None) -> Self:
-        """A small statement takes one round trip, where the driver alone takes four."""
-        unprepared = isinstance(operation, str) and parameters is None and not self._has_ingested
-        if unprepared:
-            self.adbc_statement.set_sql_query(cast(str, operation))
-            # The driver prepares whatever differs from this.
-            self._last_query = operation
-        # Only for this call: the driver's other ways to run a statement would miss the rows.
-        self.adbc_statement.set_options(**{_INLINE_OPTION: "true"})
-        try:
-            super().execute(operation, parameters)
-        finally:
-            self.adbc_statement.set_options(**{_INLINE_OPTION: ""})
-            if unprepared:
+        """A small statement with no parameters takes one round trip, in place of four."""
+        if isinstance(operation, bytes):
+            return super().execute(operation, parameters)
+        if parameters is not None or self._has_ingested:
+            super().execute(MARKER + operation, parameters)
+        else:
+            # The driver prepares whatever differs from its last query.
+            self._last_query = MARKER + operation
+            self._stmt.set_sql_query(self._last_query)
+            try:
+                super().execute(self._last_query)
+            finally:
+                self._stmt.set_sql_query(operation)
                 self._last_query = None
         self._take_inline_rows()
         return self
 
     def _take_inline_rows(self) -> None:
         results: Any = self._results
-        if rows := (pa.schema(results._handle).metadata or {}).get(inline_results.ROWS_KEY):
+        if rows := (pa.schema(results._handle).metadata or {}).get(ROWS_KEY):
             results._handle.release()
             results._handle = ArrowArrayStreamHandle()
             pa.ipc.open_stream(rows)._export_to_c(results._handle.address)

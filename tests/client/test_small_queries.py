@@ -109,6 +109,11 @@ def test_the_drivers_own_statement_still_gets_its_rows(cursor):
     assert cursor.execute("SELECT id FROM keyed WHERE id = 3").fetchall() == [(3,)]
     stream, _ = cursor.adbc_statement.execute_query()
     assert pa.table(stream).to_pylist() == [{"id": 3}]
+    assert cursor.execute("SELECT id FROM keyed WHERE id = ?", [4]).fetchall() == [(4,)]
+    cursor.adbc_statement.prepare()
+    cursor.adbc_statement.bind(pa.record_batch({"key": [5]}))
+    stream, _ = cursor.adbc_statement.execute_query()
+    assert pa.table(stream).to_pylist() == [{"id": 5}]
 
 
 @pytest.mark.parametrize("beside", ["'a'", "'a'::BLOB", "[1.5]", "union_value(a := 1.5)"])

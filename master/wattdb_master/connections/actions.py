@@ -14,7 +14,7 @@ from wattdb_common.proto import flight_sql_pb2 as sql
 from wattdb_common.quoting import quote_name, quote_text
 from wattdb_master.catalog.definitions import CATALOG_NAME
 from wattdb_master.connections.commands import unwrap, unwrap_as, wrap
-from wattdb_master.connections.connection import Connection, checked_sql
+from wattdb_master.connections.connection import Connection, Prepared
 
 type _Call = grpc.ServicerContext
 
@@ -29,9 +29,10 @@ _CURRENT = ("catalog", "schema")
 def _create_prepared(connection: Connection, call: _Call, body: bytes) -> bytes:
     request = unwrap_as(sql.ActionCreatePreparedStatementRequest, body)
     connection.check_transaction(request.transaction_id)
-    statement = checked_sql(request.query)
+    statement = Prepared.of(request.query)
     with connection.session(call) as session:
-        description = session.describe(statement)
+        description = session.describe(statement.sql)
+    statement.parameter_names = description.parameters.names
     # JDBC tells an update by its having no columns. Saying so outright, with `is_update`, would
     # make ADBC drop the row of counts that DuckDB gives.
     columns = (
@@ -39,7 +40,7 @@ def _create_prepared(connection: Connection, call: _Call, body: bytes) -> bytes:
     )
     return wrap(
         sql.ActionCreatePreparedStatementResult(
-            prepared_statement_handle=connection.prepare(statement, description.parameters.names),
+            prepared_statement_handle=connection.prepare(statement),
             dataset_schema=columns.serialize().to_pybytes(),
             parameter_schema=description.parameters.serialize().to_pybytes(),
         )

@@ -13,6 +13,7 @@ import grpc
 import pyarrow as pa
 
 from wattdb_common.errors import CancelledError, InvalidError, LimitError, NotFoundError, WattError
+from wattdb_common.inline_results import MARKER
 from wattdb_master.connections import limits
 
 if TYPE_CHECKING:
@@ -28,6 +29,12 @@ class Prepared:
     sql: str
     parameter_names: Sequence[str] = ()
     parameters: pa.RecordBatch | None = None
+    takes_rows_inline: bool = False
+
+    @staticmethod
+    def of(text: str) -> Prepared:
+        sql = checked_sql(text.removeprefix(MARKER))
+        return Prepared(sql, takes_rows_inline=text.startswith(MARKER))
 
 
 @dataclass
@@ -88,11 +95,11 @@ class Connection:
         if transaction_id and transaction_id != self.transaction_id:
             raise InvalidError("that transaction is not open on this connection")
 
-    def prepare(self, sql: str, parameter_names: Sequence[str]) -> bytes:
+    def prepare(self, statement: Prepared) -> bytes:
         handle = secrets.token_bytes(8)
         with self._lock:
-            self._prepared[handle] = Prepared(sql, parameter_names)
-            self._prepared_bytes += len(sql)
+            self._prepared[handle] = statement
+            self._prepared_bytes += len(statement.sql)
             while (
                 len(self._prepared) > limits.PREPARED_MAX
                 or self._prepared_bytes > limits.PREPARED_BYTES_MAX

@@ -13,7 +13,7 @@ from wattdb_common.proto import flight_sql_pb2 as sql
 from wattdb_master.connections import metadata
 from wattdb_master.connections.arrow_stream import encode_batch, encode_schema
 from wattdb_master.connections.commands import unwrap, wrap
-from wattdb_master.connections.connection import Connection, Prepared, checked_sql
+from wattdb_master.connections.connection import Connection, Prepared
 
 _UNKNOWN = -1
 
@@ -25,8 +25,7 @@ def get_flight_info(
     info.flight_descriptor.CopyFrom(descriptor)
     command = unwrap(descriptor.cmd)
     if statement := _statement(connection, command):
-        takes_rows = inline_results.HEADER in dict(call.invocation_metadata())
-        ahead_bytes = inline_results.BYTES_MAX if takes_rows else 0
+        ahead_bytes = inline_results.BYTES_MAX if statement.takes_rows_inline else 0
         with connection.session(call) as session:
             result = session.execute(statement.sql, statement.parameters, ahead_bytes=ahead_bytes)
         # ADBC passes on nothing else of a FlightInfo that could name the row in sys.queries.
@@ -34,7 +33,7 @@ def get_flight_info(
         if result.changed_rows is not None:
             # ADBC reports this as the cursor's rowcount.
             info.total_records = result.changed_rows
-        if takes_rows and result.is_computed:
+        if statement.takes_rows_inline and result.is_computed:
             rows = encode(pa.Table.from_batches(result, schema))
             schema = pa.schema([], {inline_results.ROWS_KEY: rows})
         else:
@@ -79,7 +78,7 @@ def _statement(connection: Connection, command: Message) -> Prepared | None:
     match command:
         case sql.CommandStatementQuery():
             connection.check_transaction(command.transaction_id)
-            return Prepared(checked_sql(command.query))
+            return Prepared.of(command.query)
         case sql.CommandPreparedStatementQuery():
             return connection.prepared(command.prepared_statement_handle)
     return None
