@@ -45,6 +45,17 @@ class Cursor(dbapi.Cursor):
         self._take_inline_rows()
         return self
 
+    def fetchall(self) -> list[tuple[Any, ...]]:
+        """A column at a time, which is several times as fast as the driver's cell by cell."""
+        results: Any = self._results
+        if results is None or results.rownumber:
+            return super().fetchall()
+        rows: list[tuple[Any, ...]] = []
+        for batch in self.fetch_arrow_table().to_batches():
+            rows += zip(*(column.to_pylist() for column in batch.columns), strict=True)
+        results.rownumber, results._finished = len(rows), True
+        return rows
+
     def _take_inline_rows(self) -> None:
         results: Any = self._results
         if rows := (pa.schema(results._handle).metadata or {}).get(ROWS_KEY):

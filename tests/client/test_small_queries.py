@@ -127,3 +127,11 @@ def test_decimals_of_every_width_arrive_as_duckdb_gives_them(cursor, beside):
     cursor.execute(f"CREATE TABLE sums AS {rows}")
     found = cursor.execute("FROM sums ORDER BY d4").fetch_arrow_table()
     assert found.equals(duckdb.sql(f"{rows} ORDER BY d4").to_arrow_table())
+
+
+@pytest.mark.parametrize("taken", [0, 1, 70_000])
+def test_fetchall_gives_the_rows_that_are_left(cursor, taken):
+    sql = "SELECT range, [range], {'a': NULL}, range::DECIMAL(9, 1) FROM range(70_000)"
+    first = cursor.execute(sql).fetchmany(taken)
+    assert first + cursor.fetchall() == duckdb.execute(sql).fetchall()
+    assert (cursor.rownumber, cursor.fetchone(), cursor.fetchall()) == (70_000, None, [])

@@ -43,6 +43,18 @@ def test_small_writes_end_up_in_one_file(rig):
     assert rig.sql("FROM t ORDER BY id") == duckdb.sql(numbers(0, first)).fetchall()
 
 
+def test_a_wider_integer_rewrites_nothing_and_is_compacted_with_older_rows(rig):
+    rig.sql("CREATE TABLE t AS SELECT range::INT AS id FROM range(4000)")
+    files = rig.files("storage-1")
+    rig.sql("ALTER TABLE t ALTER id TYPE BIGINT")
+    assert rig.files("storage-1") == files
+    rig.sql("INSERT INTO t SELECT range + 5000000000 FROM range(4000)")
+    rig.sql("DELETE FROM t WHERE id % 2 = 1")
+    eventually(lambda: stored_rows(rig) == 4000)
+    kept = [*range(0, 4000, 2), *range(5_000_000_000, 5_000_004_000, 2)]
+    assert rig.sql("FROM t ORDER BY id") == [(each,) for each in kept]
+
+
 def test_an_open_snapshot_keeps_its_files_until_it_ends(rig, other):
     rig.sql(f"CREATE TABLE t AS {numbers(0, 4000)}")
     [old] = rig.files("storage-1")

@@ -9,6 +9,8 @@ from wattdb_master.catalog.definitions import Column
 
 BUCKETS = 2**16
 INTEGER_SCHEME = "integer"
+INTEGER_BITS = {"TINYINT": 7, "SMALLINT": 15, "INTEGER": 31, "BIGINT": 63}
+"""Of the usual integer types, beside the sign."""
 
 Range = tuple[int, int]
 """Buckets from the first up to, but not including, the second."""

@@ -31,6 +31,8 @@ class Column:
     """SQL for its value in the rows that were written before it was added."""
     default: str = "NULL"
     comment: str | None = None
+    widened: bool = False
+    """Rows that were written before its type changed hold a narrower integer."""
 
     @property
     def stored_name(self) -> str:

@@ -104,7 +104,9 @@ def _value(column: Column, segment: Segment) -> str:
     if column is ROW_ID_COLUMN:
         return row_id_sql(segment)
     name = stored_name(column)
-    return name if name in segment.columns else _cast(column.missing, column)
+    if name not in segment.columns:
+        return _cast(column.missing, column)
+    return _cast(name, column) if column.widened else name
 
 
 def _cast(value: str, column: Column) -> str:

@@ -7,6 +7,7 @@ key equal to an integer or a text. In any other query, the plan may depend on th
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wattdb_master.catalog.buckets import INTEGER_BITS
 from wattdb_master.catalog.definitions import Column, Table, fold
 from wattdb_master.catalog.snapshot import Definitions
 from wattdb_master.planner import syntax
@@ -14,7 +15,6 @@ from wattdb_master.planner.constants import Constants
 from wattdb_master.planner.plan import ClusterPlan
 from wattdb_master.planner.syntax import Node
 
-_INTEGER_BITS = {"TINYINT": 7, "SMALLINT": 15, "INTEGER": 31, "BIGINT": 63}
 _DIGITS_MAX = 19
 _PLACES = {"class", "type", "alias", "query_location", "query_location_length"}
 _CLAUSES = {"type", "select_list", "from_table", "where_clause", "aggregate_handling"}
@@ -110,4 +110,4 @@ def _fits(literal: str, type_name: str) -> bool:
     if literal.startswith("'"):
         return type_name == "VARCHAR"
     is_whole = literal.isdecimal() and len(literal) <= _DIGITS_MAX and literal == str(int(literal))
-    return is_whole and int(literal).bit_length() <= _INTEGER_BITS.get(type_name, -1)
+    return is_whole and int(literal).bit_length() <= INTEGER_BITS.get(type_name, -1)

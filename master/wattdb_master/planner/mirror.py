@@ -94,10 +94,10 @@ class Mirror:
         if definitions is self._definitions:
             return
         stale = {key for key, r in self._created.items() if definitions.relations.get(key) != r}
-        for relation in self._created.copy().values():
+        if stale:
             # A view's columns follow those of what it reads.
-            if relation.key in stale or (stale and not isinstance(relation, Table)):
-                self._drop(relation)
+            created = self._created.values()
+            self._drop([r for r in created if r.key in stale or not isinstance(r, Table)])
         old, new = set(self._definitions.schemas.values()), set(definitions.schemas.values())
         for schema in old - new:
             self._database.execute(f"DROP SCHEMA {CATALOG_NAME}.{quote_name(schema)} CASCADE")
@@ -105,11 +105,16 @@ class Mirror:
             self._database.execute(f"CREATE SCHEMA {CATALOG_NAME}.{quote_name(schema)}")
         self._definitions = definitions
 
-    def _drop(self, relation: Relation) -> None:
-        kind = "TABLE" if isinstance(relation, Table) else "VIEW"
-        self._database.execute(f"DROP {kind} IF EXISTS {relation.quoted}")
-        del self._created[relation.key]
-        self._filled.pop(relation.key, None)
+    def _drop(self, relations: list[Relation]) -> None:
+        drops = (
+            f"DROP {'TABLE' if isinstance(each, Table) else 'VIEW'} IF EXISTS {each.quoted};"
+            for each in relations
+        )
+        with self.cursor() as cursor:
+            cursor.execute(f"BEGIN; {''.join(drops)} COMMIT")
+        for relation in relations:
+            del self._created[relation.key]
+            self._filled.pop(relation.key, None)
 
     def _create(self, relation: Relation) -> None:
         if relation.key in self._created:
@@ -128,7 +133,7 @@ class Mirror:
         if sample is None or self._filled.get(table.key) is sample:
             return
         if table.key in self._filled:
-            self._drop(table)
+            self._drop([table])
             self._create(table)
         self._filled[table.key] = sample
         # A sample that no longer fits its table only makes plans worse until the next is drawn.

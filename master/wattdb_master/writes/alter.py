@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from wattdb_common.errors import UnsupportedError
 from wattdb_common.quoting import quote_name, quote_text
+from wattdb_master.catalog.buckets import INTEGER_BITS
 from wattdb_master.catalog.definitions import Column, Table
 from wattdb_master.writes.apply import apply_changes
 from wattdb_master.writes.clauses import DEFAULT
@@ -62,7 +63,11 @@ def change_table(
                 new = replace(
                     new, columns=tuple(with_value if c is column else c for c in new.columns)
                 )
-    rewritten |= _retyped(old, new, retyping)
+    if widened := _widened(old, new, retyping):
+        marked = (replace(c, widened=True) if c is widened else c for c in new.columns)
+        new = replace(new, columns=tuple(marked))
+    else:
+        rewritten |= _retyped(old, new, retyping)
     if rewritten:
         _rewrite(context, old, new, rewritten)
         return
@@ -111,7 +116,7 @@ def _with_ids_of(old: Table, new: Table) -> Table:
     else:
         earlier = [old.column_named(column.name) for column in new.columns]
     columns = tuple(
-        replace(column, id=was.id, missing=was.missing)
+        replace(column, id=was.id, missing=was.missing, widened=was.widened)
         if was
         else replace(column, id=old.next_column_id)
         for column, was in zip(new.columns, earlier, strict=True)
@@ -144,6 +149,15 @@ def _constant(context: Context, column: Column) -> str | None:
     return "NULL" if text is None else quote_text(text)
 
 
+def _widened(old: Table, new: Table, retyping: Retyping | None) -> Column | None:
+    """An integer keeps its order, bucket and bounds in a wider type, so it is cast when read."""
+    column = new.column_named(retyping.column) if retyping and not retyping.using else None
+    if column is None:
+        return None
+    bits_before, bits = (INTEGER_BITS.get(each.type) for each in (old.column(column.id), column))
+    return column if bits_before and bits and bits_before < bits else None
+
+
 def _retyped(old: Table, new: Table, retyping: Retyping | None) -> dict[int, str]:
     """The values of the column whose type the statement changes, if it does."""
     if retyping:
@@ -160,7 +174,7 @@ def _rewrite(context: Context, old: Table, new: Table, values: Mapping[int, str]
     """Copy the rows into what is, to the store, another table."""
     every = [values.get(column.id) or quote_name(column.name) for column in new.columns]
     select = f"SELECT {as_stored(new, every)} FROM {old.quoted}"
-    columns = tuple(replace(column, missing="NULL") for column in new.columns)
+    columns = tuple(replace(column, missing="NULL", widened=False) for column in new.columns)
     new, before = replace(new, id=uuid.uuid4().hex, columns=columns), context.asker
     context.redefine(old, new)
     apply_changes(context, new, before.rows(select))

@@ -146,7 +146,7 @@ def _plainly_once(table: Table, contents: Contents, column: Column, values: set[
         name = column.stored_name
         if name not in delta.table.schema.names or not pa.types.is_integer(delta.table[name].type):
             return False
-        keys = delta.table[name]
+        keys = delta.table[name].cast(pa.int64()) if column.widened else delta.table[name]
         found += keys.filter(pc.is_in(keys, pa.array(numbers, keys.type))).to_pylist()
     return len(found) == len(set(found))
 

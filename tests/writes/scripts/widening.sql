@@ -1,0 +1,40 @@
+CREATE TABLE t (id INT, small TINYINT DEFAULT 3, note TEXT) WITH (shard_by = 'id', sort_by = 'small');
+INSERT INTO t SELECT range, range % 128, 'stored' FROM range(50000);
+INSERT INTO t VALUES (2147483647, 127, 'recent');
+ALTER TABLE t ADD later SMALLINT DEFAULT 32767;
+-- error
+SELECT sum(id + id) FROM t;
+ALTER TABLE t ALTER id TYPE BIGINT;
+ALTER TABLE t ALTER small TYPE SMALLINT;
+ALTER TABLE t ALTER small TYPE INT;
+ALTER TABLE t ALTER later TYPE INT;
+SELECT sum(id * id), max(small * small), max(later + later), any_value(typeof(id)) FROM t WHERE note = 'stored';
+FROM t WHERE id = 49999;
+FROM t WHERE id = 5000000000;
+FROM t WHERE small > 1000;
+INSERT INTO t VALUES (5000000000, 100000, 'wide', 100000);
+FROM t WHERE id = 5000000000;
+FROM t WHERE small IN (100000, 300);
+ALTER TABLE t RENAME small TO larger;
+UPDATE t SET larger = larger * 1000 WHERE id % 1000 = 7;
+SELECT count(*), sum(a.larger) FROM t a JOIN t b USING (id);
+-- error
+ALTER TABLE t ALTER id TYPE INT;
+CREATE UNIQUE INDEX by_id ON t (id);
+INSERT INTO t (id) VALUES (6000000000);
+-- error
+INSERT INTO t (id) VALUES (2147483647);
+-- error
+INSERT INTO t (id) VALUES (6000000000);
+CREATE TABLE few (id INT);
+INSERT INTO few VALUES (1), (2);
+BEGIN;
+ALTER TABLE few ALTER id TYPE BIGINT;
+INSERT INTO few VALUES (7000000000);
+ROLLBACK;
+FROM few;
+ALTER TABLE few ALTER id TYPE BIGINT;
+ALTER TABLE few ADD PRIMARY KEY (id);
+INSERT INTO few VALUES (7000000000);
+-- error
+INSERT INTO few VALUES (2);
