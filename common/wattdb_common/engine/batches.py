@@ -4,6 +4,8 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
 
 import pyarrow as pa
 from duckdb import _seam
@@ -74,7 +76,9 @@ def is_number(data_type: pa.DataType) -> bool:
 def message_sized(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """The same rows, in batches of `SPLIT_ABOVE_BYTES` at most, unless one row is larger."""
     for batch in batches:
-        if batch.num_rows > 1 and batch.nbytes > SPLIT_ABOVE_BYTES:
+        # The first measure is never less than the second, and far quicker.
+        may_be_large = batch.num_rows > 1 and batch.get_total_buffer_size() > SPLIT_ABOVE_BYTES
+        if may_be_large and batch.nbytes > SPLIT_ABOVE_BYTES:
             half = batch.num_rows // 2
             if batch.slice(0, half).nbytes + batch.slice(half).nbytes < batch.nbytes * 1.9:
                 yield from message_sized([batch.slice(0, half), batch.slice(half)])
@@ -121,18 +125,17 @@ def can_narrow(schema: pa.Schema) -> bool:
     )
 
 
-def widened(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+def widened(batches: Iterable[pa.RecordBatch], schema: pa.Schema) -> Iterator[pa.RecordBatch]:
     """Under the names of `schema`, with decimals of the one width that every client knows."""
-    columns = [
-        # The digits are the same, and checking them would cost thirty times as much.
-        column.cast(wanted, safe=False) if _is_narrowed(column.type) else column
-        for column, wanted in zip(batch.columns, schema.types, strict=True)
-    ]
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
-
-
-def _is_narrowed(data_type: pa.DataType) -> bool:
-    return bool(pa.types.is_decimal32(data_type) or pa.types.is_decimal64(data_type))
+    names, types = schema.names, schema.types
+    for sent, run in groupby(batches, attrgetter("schema")):
+        differing = [at for at, each in enumerate(sent.types) if each != types[at]]
+        for batch in run:
+            for at in differing:
+                # The digits are the same, and checking them would cost thirty times as much.
+                column = batch.column(at).cast(types[at], safe=not pa.types.is_decimal(types[at]))
+                batch = batch.set_column(at, names[at], column)
+            yield batch.rename_columns(names)
 
 
 def read_rows(cursor: Cursor, sql: str, batch_rows: int) -> pa.RecordBatchReader:

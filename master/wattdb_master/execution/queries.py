@@ -99,7 +99,7 @@ class Queries:
                 return
         kept, size_bytes = [], OPERATOR_BYTES + len(statement.sql)
         with closing(self._run(plan, snapshot, statement, plain=True)) as computed:
-            for batch in batches.message_sized(batches.widened(b, plan.schema) for b in computed):
+            for batch in batches.message_sized(batches.widened(computed, plan.schema)):
                 if key:
                     size_bytes += batch.get_total_buffer_size() + 8 * batch.num_rows
                     kept.append(batch)

@@ -75,4 +75,4 @@ class SentRows:
 
 
 def _hashes(batch: pa.RecordBatch) -> pa.RecordBatch:
-    return pa.RecordBatch.from_arrays([batch.column(batch.num_columns - 1)], schema=_HASHES)
+    return batch.select([batch.num_columns - 1]).rename_columns(_HASHES.names)

@@ -85,7 +85,7 @@ class Assignment:
     def _batch_rows(self, fragment: Fragment) -> int:
         row_bytes = self.plan.template.estimates.size_bytes(fragment.top) / fragment.top.rows
         # Each message of a result costs three processes a turn, so those are as large as may be.
-        size_bytes = MESSAGE_BYTES if fragment.readers else SPLIT_ABOVE_BYTES
+        size_bytes = MESSAGE_BYTES if fragment.readers else SPLIT_ABOVE_BYTES * 0.9
         return min(max(int(size_bytes / (row_bytes + 1)), _BATCH_ROWS[0]), _BATCH_ROWS[1])
 
     def _outlets(self, fragment: Fragment, node: str) -> list[messages.Outlet]:
