@@ -98,7 +98,8 @@ def _compared(term: Node, table: Table) -> tuple[Column, list[str]] | None:
         value, casts = value["child"], [value["type_expr"].get("type_name", "")]
     name = fold(term["left"]["column_names"][-1])
     column = next((each for each in table.columns if fold(each.name) == name), None)
-    is_plain = len(term["left"]["column_names"]) == 1 and value["class"] == "CONSTANT"
+    is_literal = value.get("literal", {}).get("kind") in ("INTEGER", "STRING")
+    is_plain = is_literal and len(term["left"]["column_names"]) == 1
     return (column, casts) if is_plain and column and not column.collation else None
 
 
