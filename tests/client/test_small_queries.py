@@ -1,9 +1,11 @@
 """The short cuts that keep a small query and the command quick."""
 
+import os
 import random
 import subprocess
 import sys
 from itertools import cycle
+from types import SimpleNamespace
 
 import duckdb
 import pyarrow as pa
@@ -13,6 +15,12 @@ from wattdb.connection import plain_errors
 from wattdb_common.errors import InvalidError
 from wattdb_common.inline_results import BYTES_MAX
 from wattdb_master.catalog.buckets import INTEGER_SCHEME, bucket_sql, integer_bucket
+from wattdb_master.catalog.definitions import Column, Table
+from wattdb_master.catalog.snapshot import Definitions
+from wattdb_master.planner import syntax
+from wattdb_master.planner.constants import Constants
+from wattdb_master.planner.forms import literals_of
+from wattdb_master.planner.look_ups import look_up_of
 
 
 def test_the_master_finds_a_key_in_the_bucket_where_sql_puts_it():
@@ -24,13 +32,15 @@ def test_the_master_finds_a_key_in_the_bucket_where_sql_puts_it():
 
 
 def test_the_command_imports_none_of_the_slow_modules(url):
-    command = [sys.executable, "-X", "importtime", "-m", "wattdb", "sql", "--url", url, "SELECT 1"]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    command = [sys.executable, "-X", "importtime", "-m", "wattdb", "sql", "SELECT 1"]
+    variables = os.environ | {"WATTDB_URL": url}
+    done = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
+    report = done.stderr
     imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
     assert "duckdb" in imported
     # An import that is refused is listed too, so NumPy and pandas are told by their insides.
     slow = {"grpc", "numpy._core", "pandas.core", "prompt_toolkit", "pyarrow.compute", "rich"}
-    assert not imported & slow
+    assert not imported & {*slow, "pydantic"}
 
 
 KEYED = """CREATE TABLE keyed AS SELECT range::INT AS id, (range % 100)::TINYINT AS tiny,
@@ -73,6 +83,23 @@ def test_a_look_up_with_a_new_key_gives_what_duckdb_does(cursor, form):
     for n, m, text in zip(NUMBERS, [105, 6, 120, *NUMBERS[3:]], cycle(TEXTS)):
         sql = form.format(n=n, m=m, text=text)
         assert outcome(cursor, sql) == outcome(oracle, sql), sql
+
+
+@pytest.mark.parametrize(
+    ("condition", "exported", "new", "expected"),
+    [
+        ("id = 1", ["1"], ["2"], ["2"]),
+        ("id = CAST(1 AS BIGINT)", ["1"], ["2"], ["2"]),
+        ("name = 'a' AND id = 1", ["1", "'a'"], ["'b'", "2"], ["2", "'b'"]),
+    ],
+)
+def test_a_look_up_is_recognised_and_its_keys_find_their_places(condition, exported, new, expected):
+    columns = Column(1, "id", "INTEGER"), Column(2, "name", "VARCHAR")
+    table = Table("main", "t", "", id="t", columns=columns, next_column_id=3)
+    sql, plan = f"FROM t WHERE {condition}", SimpleNamespace(constants=Constants(exported))
+    query, definitions = syntax.parse(duckdb.connect(), sql), Definitions().changed([], [table])
+    look_up = look_up_of(query, literals_of(sql), plan, definitions, [])
+    assert look_up.constants(new).literals == expected
 
 
 def test_a_look_up_follows_its_table(cursor):

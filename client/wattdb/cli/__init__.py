@@ -53,11 +53,8 @@ def _choose(arguments: list[str]) -> tuple[typer.Typer, str, list[str]]:
 
 
 def _run(app: typer.Typer, program: str, arguments: list[str]) -> int:
-    app._add_completion = False
     try:
-        status = typer.main.get_command(app).main(
-            arguments, program, standalone_mode=False, help_option_names=["-h", "--help"]
-        )
+        status = _call(app, program, arguments)
     except typer.TyperException as error:
         # A group that is given no command has printed its help, and has nothing to add.
         if message := error.format_message():
@@ -72,6 +69,16 @@ def _run(app: typer.Typer, program: str, arguments: list[str]) -> int:
         print_error(f"{error.filename}: {error.strerror}" if error.filename else error)
         return 1
     return status if isinstance(status, int) else 0
+
+
+def _call(app: typer.Typer, program: str, arguments: list[str]) -> object:
+    # A lone statement needs no parsing, for which Typer imports pydantic: a quarter of the time.
+    if program == "wattdb sql" and len(arguments) == 1 and not arguments[0].startswith("-"):
+        return import_module(COMMANDS["sql"][0]).sql(arguments[0])
+    app._add_completion = False
+    return typer.main.get_command(app).main(
+        arguments, program, standalone_mode=False, help_option_names=["-h", "--help"]
+    )
 
 
 def _overview() -> typer.Typer:
