@@ -31,8 +31,10 @@ def test_the_master_finds_a_key_in_the_bucket_where_sql_puts_it():
     assert found == [(integer_bucket(key),) for key in keys]
 
 
-def test_the_command_imports_none_of_the_slow_modules(url):
-    command = [sys.executable, "-X", "importtime", "-m", "wattdb", "sql", "SELECT 1"]
+@pytest.mark.parametrize("with_option", [False, True])
+def test_the_command_imports_none_of_the_slow_modules(url, with_option):
+    options = ["--url", url] if with_option else []
+    command = [sys.executable, "-X", "importtime", "-m", "wattdb", "sql", *options, "SELECT 1"]
     variables = os.environ | {"WATTDB_URL": url}
     done = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
     report = done.stderr
@@ -40,7 +42,8 @@ def test_the_command_imports_none_of_the_slow_modules(url):
     assert "duckdb" in imported
     # An import that is refused is listed too, so NumPy and pandas are told by their insides.
     slow = {"grpc", "numpy._core", "pandas.core", "prompt_toolkit", "pyarrow.compute", "rich"}
-    assert not imported & {*slow, "pydantic"}
+    assert not imported & slow
+    assert with_option or "pydantic" not in imported
 
 
 KEYED = """CREATE TABLE keyed AS SELECT range::INT AS id, (range % 100)::TINYINT AS tiny,

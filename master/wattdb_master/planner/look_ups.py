@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wattdb_master.catalog.buckets import INTEGER_BITS
-from wattdb_master.catalog.definitions import Column, Table, fold
+from wattdb_master.catalog.definitions import Column, Table
 from wattdb_master.catalog.snapshot import Definitions
 from wattdb_master.planner import syntax
 from wattdb_master.planner.constants import Constants
@@ -96,8 +96,7 @@ def _compared(term: Node, table: Table) -> tuple[Column, list[str]] | None:
     value, casts = term["right"], []
     if value["class"] == "CAST" and not value.get("try_cast"):
         value, casts = value["child"], [value["type_expr"].get("type_name", "")]
-    name = fold(term["left"]["column_names"][-1])
-    column = next((each for each in table.columns if fold(each.name) == name), None)
+    column = table.column_named(term["left"]["column_names"][-1])
     is_literal = value.get("literal", {}).get("kind") in ("INTEGER", "STRING")
     is_plain = is_literal and len(term["left"]["column_names"]) == 1
     return (column, casts) if is_plain and column and not column.collation else None
