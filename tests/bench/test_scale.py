@@ -1,5 +1,7 @@
 """From a few live rounds to the size at which a cluster wins, and to a thousand nodes."""
 
+import subprocess
+import sys
 from operator import attrgetter
 
 import pytest
@@ -43,3 +45,25 @@ def test_the_fitted_model_gives_back_the_costs_and_finds_the_masters_limit(monke
     assert four.cpu_s == pytest.approx(sizes[-1].cluster[-1].cpu_s)
     assert projected.master_limit_nodes == pytest.approx(100)
     assert projected.queries_per_s == pytest.approx({1: 1, 4: 4, 200: 100}, rel=0.05)
+
+
+# In a process of its own, since the pacer's signal is also pytest-timeout's.
+PACE_WITH_SIGNALS_ELSEWHERE = """
+import multiprocessing, os, signal, threading
+from concurrent.futures import ProcessPoolExecutor
+from wattdb_bench.scale.single import pace_until_done
+
+threading.Thread(target=threading.Event().wait, daemon=True).start()
+with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
+    pid = child.submit(os.getpid).result()
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])
+    work = child.submit(sum, range(20_000_000))
+    pace_until_done(work, pid, 0.8)
+    print(work.result())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="pacing needs Linux")
+def test_paced_work_ends_though_no_signal_interrupts_the_pacing_thread():
+    printed = subprocess.check_output([sys.executable, "-c", PACE_WITH_SIGNALS_ELSEWHERE])
+    assert int(printed) == sum(range(20_000_000))

@@ -2,12 +2,15 @@
 
 import multiprocessing
 import os
+import select
 import signal
+import socket
 import time
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
@@ -18,6 +21,8 @@ from wattdb_bench.tpch.systems import DuckClient, build_native_tables
 from wattdb_common.engine.resources import duckdb_memory_bytes
 from wattdb_common.errors import LimitError
 from wattdb_common.node.pacing import Pacer
+
+_LOOK_S = 0.05
 
 
 def time_single(
@@ -34,8 +39,11 @@ def time_single(
         file = scratch / "single.duckdb"
         with duckdb.connect(file) as database:
             build_native_tables(database, files, Layout.COLOCATED)
-        with _paced(child.submit(os.getpid).result(), node.pace_cores):
-            return child.submit(_time_round, file, limits, queries).result()
+        pid = child.submit(os.getpid).result()
+        timing = child.submit(_time_round, file, limits, queries)
+        if node.pace_cores:
+            pace_until_done(timing, pid, node.pace_cores)
+        return timing.result()
 
 
 def _time_round(
@@ -55,27 +63,27 @@ def _time_round(
         return time.monotonic() - started_s, time.process_time() - cpu_before_s
 
 
-@contextmanager
-def _paced(pid: int, cores: float | None) -> Iterator[None]:
-    if not cores:
-        yield
-        return
+def pace_until_done(work: Future[Any], pid: int, cores: float) -> None:
+    """The pacer's signals are read from a socket.
 
-    def step(*_: object) -> None:
-        if pacer:
-            pacer.step()
-            if pacer.resume_at is not None:
-                signal.setitimer(signal.ITIMER_REAL, max(pacer.resume_at - time.monotonic(), 1e-4))
+    A handler would not do: one whose signal comes just as this thread blocks is not run until the
+    thread wakes, which is never if the child is stopped.
+    """
+    signals, sink = socket.socketpair()
+    sink.setblocking(False)
+    with signals, sink, ExitStack() as undo:
+        undo.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(sink.fileno()))
+        undo.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, lambda *_: None))
+        undo.callback(_resume, pid)
+        pacer = undo.enter_context(closing(Pacer(pid, cores)))
+        while not work.done():
+            wait_s = max(0, pacer.resume_at - time.monotonic()) if pacer.resume_at else _LOOK_S
+            if select.select([signals], [], [], wait_s)[0]:
+                signals.recv(4096)
+            with suppress(OSError):  # It died, as `work` is about to say.
+                pacer.step()
 
-    pacer = None
-    before = signal.signal(signal.SIGALRM, step)
-    pacer = Pacer(pid, cores)
-    try:
-        yield
-    finally:
-        pacer.close()
-        pacer = None
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGCONT)
+
+def _resume(pid: int) -> None:
+    with suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGCONT)
