@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import duckdb
 
@@ -183,7 +183,7 @@ def _settle_disputes(fields: list[_Field]) -> None:
         if len(finding.fitting) < 2:
             continue
         if finding.disputed is None:
-            finding.fitting = [Spelling(finding.fitting[0].type, finding.fitting[0].template)]
+            finding.fitting = [replace(finding.fitting[0], convention=None)]
             continue
         backed = [s for s in finding.fitting if s.convention in certain.get(field.file, ())]
         if "," not in finding.disputed and field.file.writes_decimal_points and len(backed) != 1:
@@ -223,7 +223,7 @@ def _value(field: _Field, type_: str) -> str:
     text = field.survey.text(field.index)
     if field.finding is None or type_ == "VARCHAR":
         return f"{text}::{type_}"
-    return f"({field.spelling.sql(text) if field.spelling else 'NULL'})::{type_}"
+    return f"({field.spelling.unchecked_sql(text) if field.spelling else 'NULL'})::{type_}"
 
 
 def _remark(field: _Field, type_: str, notify: Callable[[str], None]) -> None:

@@ -15,9 +15,15 @@ class Spelling:
     """SQL for the value of the text $v, or NULL if it is not written this way."""
     convention: Convention | None = None
     """Set where the same text could mean something else under the opposite convention."""
+    is_cast: bool = False
+    """A text that is written this way has the value of DuckDB's own cast."""
 
     def sql(self, text: str) -> str:
         return self.template.replace("$v", text)
+
+    def unchecked_sql(self, text: str) -> str:
+        """For a text that is known to be written this way, or to stand for no value."""
+        return _cast(text, self.type) if self.is_cast else self.sql(text)
 
 
 def _formats(*formats: str) -> str:
@@ -99,13 +105,17 @@ def _cast(text: str, type_: str) -> str:
     return f"TRY_CAST({text} AS {type_})"
 
 
+def _cast_if(condition: str, type_: str) -> Spelling:
+    return Spelling(type_, _when(condition, _cast("$v", type_)), is_cast=True)
+
+
 def _matching(pattern: str, type_: str) -> Spelling:
-    return Spelling(type_, _when(f"regexp_full_match($v, '{pattern}')", _cast("$v", type_)))
+    return _cast_if(f"regexp_full_match($v, '{pattern}')", type_)
 
 
 def _as_printed(type_: str) -> Spelling:
     """Exactly as DuckDB writes the type, which is far quicker to check than any pattern."""
-    return Spelling(type_, _when(f"{_cast('$v', type_)}::VARCHAR = $v", _cast("$v", type_)))
+    return _cast_if(f"{_cast('$v', type_)}::VARCHAR = $v", type_)
 
 
 def _numbers(type_: str, condition: str) -> list[Spelling]:

@@ -67,9 +67,11 @@ class JsonFile(DataFile):
         if any(_is_nested(found) or found == '"NULL"' for _, found, *_ in described):
             return False
         keys = ", ".join(quote_text(name) for name, *_ in described)
+        # Most records have the very same keys, which is the quicker thing to ask.
         return not self._engine.execute(
-            f"""FROM read_json_objects({file})
-            WHERE NOT (starts_with(json, '{{') AND list_has_all([{keys}], json_keys(json)))
+            f"""FROM (SELECT json, json_keys(json) AS keys FROM read_json_objects({file}))
+            WHERE CASE WHEN keys = [{keys}] THEN false
+                ELSE NOT (starts_with(json, '{{') AND list_has_all([{keys}], keys)) END
             LIMIT 1"""
         ).fetchall()
 

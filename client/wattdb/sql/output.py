@@ -6,6 +6,7 @@ A DuckDB in this process turns values into text, so they are spelled as DuckDB s
 import json
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain
@@ -21,12 +22,14 @@ from wattdb_common.engine.batches import gathered, is_number
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_text
 
+_THREADS_MAX = 4
 _COMPRESSIONS = {".gz": "gzip", ".zst": "zstd"}
 _WIDE = r"\p{Han}\p{Hangul}\x{3000}-\x{30ff}\x{ff01}-\x{ff60}\x{1f300}-\x{1faff}\x{2705}\x{274c}"
 _MACROS = rf"""
 CREATE MACRO csv_field(t) AS CASE
     WHEN t IS NULL THEN ''
-    WHEN t = '' OR regexp_matches(t, '[",\r\n]') THEN '"' || replace(t, '"', '""') || '"'
+    WHEN t = '' OR contains(t, '"') OR contains(t, ',') OR contains(t, chr(10))
+        OR contains(t, chr(13)) THEN '"' || replace(t, '"', '""') || '"'
     ELSE t END;
 CREATE MACRO no_formula(t) AS regexp_replace(t, '^[-=+@\t\r]', '''\0');
 
@@ -115,25 +118,32 @@ def _use_time_zone(schema: pa.Schema) -> None:
             yield from zones(data_type.field(index).type)
 
     if zone := next(zones(pa.struct(schema)), None):
-        _engine().execute(f"SET TimeZone = {quote_text(zone)}")
+        _engine().execute(f"SET GLOBAL TimeZone = {quote_text(zone)}")
 
 
-def _relation(batch: pa.RecordBatch) -> duckdb.DuckDBPyRelation:
+def _relation(cursor: duckdb.DuckDBPyConnection, batch: pa.RecordBatch) -> duckdb.DuckDBPyRelation:
     names = [f"c{index}" for index in range(batch.num_columns)]
-    return _engine().from_arrow(pa.Table.from_batches([batch.rename_columns(names)]))
+    return cursor.from_arrow(pa.Table.from_batches([batch.rename_columns(names)]))
 
 
 def _write_lines(answer: Answer, line_sql: str, stream: IO[bytes], skip: int = 0) -> int:
     """Write the text of `line_sql` for each row, but for the first `skip` bytes of all."""
-    count = 0
-    for batch in answer.batches:
-        for lines in _relation(batch).select(line_sql).to_arrow_table()[0].chunks:
+    engine, count = _engine(), 0
+
+    def lines_of(batch: pa.RecordBatch) -> list[pa.StringArray]:
+        with engine.cursor() as cursor:
+            cursor.execute("SET enable_progress_bar = false")
+            return list(_relation(cursor, batch).select(line_sql).to_arrow_table()[0].chunks)
+
+    # DuckDB gives one batch to one thread, so several are turned into text at a time.
+    threads = min(os.process_cpu_count() or 1, _THREADS_MAX)
+    with ThreadPoolExecutor(threads) as pool:
+        for lines in chain.from_iterable(pool.map(lines_of, answer.batches, buffersize=threads)):
             # The strings of an Arrow array lie end to end.
             _, offsets, text = lines.buffers()
             ends = memoryview(offsets).cast("B").cast("i")
             stream.write(text[ends[lines.offset] + skip : ends[lines.offset + len(lines)]])
-            skip = 0
-        count += batch.num_rows
+            skip, count = 0, count + len(lines)
     return count
 
 
@@ -144,11 +154,12 @@ def _one_row(sql: str) -> tuple[Any, ...]:
 def _write_csv(answer: Answer, stream: IO[bytes], *, spreadsheet: bool) -> int:
     def field(text: str, data_type: pa.DataType) -> str:
         if is_number(data_type) or (pa.types.is_temporal(data_type) and not spreadsheet):
-            return f"coalesce({text}, '')"
+            return text
         return f"csv_field(no_formula({text}))" if spreadsheet else f"csv_field({text})"
 
     def line(fields: Iterable[str]) -> str:
-        return f"concat_ws(',', {', '.join(fields)}) || '\n'"
+        # `concat` takes NULL for the empty string.
+        return f"concat({", ',', ".join(fields)}, '\n')"
 
     (header,) = _one_row(line(field(quote_text(name), pa.string()) for name in answer.schema.names))
     stream.write(header.encode("utf-8-sig" if spreadsheet else "utf-8"))
@@ -192,7 +203,7 @@ def _write_table(answer: Answer, stream: IO[bytes]) -> int:
         first = next(answer.batches)
         answer.batches = chain([first], answer.batches)
         widest = [f"greatest(max(cells({v})), {w})" for v, w in zip(values, widths, strict=True)]
-        (widths,) = _relation(first).aggregate(", ".join(widest)).fetchall()
+        (widths,) = _relation(_engine(), first).aggregate(", ".join(widest)).fetchall()
 
     def line(texts: list[str]) -> str:
         padded = [
