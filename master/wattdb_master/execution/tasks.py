@@ -130,9 +130,10 @@ class _Seat:
     def scan_sql(self, scan: tree.Scan) -> str:
         part = self.assignment.division.part(scan.number, scan.split, self.partition)
         contents = self.assignment.snapshot.contents_of(scan.table)
-        keys = self.assignment.plan.wanted[scan.number].keys
+        wanted = self.assignment.plan.wanted[scan.number]
+        deltas = part.delta_condition if wanted.may_be_in_deltas(contents) else None
         return self.reader.select(
-            scan.table, contents, scan.sources, part.segments, part.delta_condition, keys
+            scan.table, contents, scan.sources, part.segments, deltas, wanted.keys
         )
 
     def partition_sql(self, target: Distribution, keys: Sequence[Expression]) -> str:

@@ -1,9 +1,11 @@
-"""Rule out the segments in which a scan's filter can find nothing."""
+"""Rule out the segments and deltas in which a scan's filter can find nothing."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+
+import pyarrow as pa
 
 from wattdb_common.engine.duck import Cursor
 from wattdb_master.catalog.buckets import bucket_sql, integer_bucket, is_integer, scheme_of
@@ -31,6 +33,13 @@ class Wanted:
     def segments(self, contents: Contents) -> list[Segment]:
         return [segment for segment in contents.segments if self._may_match(segment)]
 
+    def may_be_in_deltas(self, contents: Contents) -> bool:
+        """Reading them costs a node as much as the rest of a look-up."""
+        return any(
+            all(_may_hold(delta.table, column, values) for column, values in self.keys.items())
+            for delta in contents.delta
+        )
+
     def _may_match(self, segment: Segment) -> bool:
         start, end = segment.buckets
         if self.buckets is not None and not any(start <= each < end for each in self.buckets):
@@ -42,6 +51,22 @@ class Wanted:
             if high is not None and least is not None and least > high:
                 return False
         return True
+
+
+def _may_hold(rows: pa.Table, column: Column, values: Sequence[str]) -> bool:
+    if column.stored_name not in rows.schema.names:
+        return True
+    stored = rows[column.stored_name]
+    if column.type == "VARCHAR" and pa.types.is_string(stored.type):
+        return not set(values).isdisjoint(stored.to_pylist())
+    if pa.types.is_integer(stored.type) and (numbers := _whole_numbers(column, values)):
+        return not set(numbers).isdisjoint(stored.to_pylist())
+    return True
+
+
+def _whole_numbers(column: Column, values: Sequence[str]) -> list[int] | None:
+    are_whole = is_integer(column.type) and all(map(_WHOLE_NUMBER.fullmatch, values))
+    return list(map(int, values)) if are_whole else None
 
 
 def value_range(column: Column, segment: Segment) -> tuple[Decimal | None, Decimal | None]:
@@ -95,8 +120,8 @@ def _narrow(cursor: Cursor, wanted: Wanted, column: Column, comparison: Comparis
         wanted.keys[column] = comparison.values
     scheme = scheme_of(column) if column == wanted.table.shard_key else None
     if scheme and comparison.operator == "=" and len(comparison.values) <= _KEYS_MAX:
-        if is_integer(column.type) and all(map(_WHOLE_NUMBER.fullmatch, comparison.values)):
-            wanted.buckets = {integer_bucket(int(value)) for value in comparison.values}
+        if numbers := _whole_numbers(column, comparison.values):
+            wanted.buckets = set(map(integer_bucket, numbers))
             return
         keys = ", ".join(typed_sql(value, column.type) for value in comparison.values)
         found = cursor.execute(f"SELECT {bucket_sql('key', scheme)} FROM unnest([{keys}]) t(key)")

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wattdb_common.engine.duck import Cursor, duck_errors
-from wattdb_common.engine.scans import register_rows
+from wattdb_common.engine.scans import register_rows, rereadable, table_of
 from wattdb_common.errors import ConstraintError
 from wattdb_common.quoting import quote_name, quote_text
 from wattdb_master.catalog.buckets import is_integer
@@ -45,11 +45,11 @@ class NewKeys:
         if self.rows > _LOOKED_UP_MAX:
             return
         columns = [table.column(each) for key in table.unique_keys for each in key.columns]
-        register_rows(cursor, "new keys", batch.schema, batch)
         lists = ", ".join(f"list(CAST({column.stored_name} AS VARCHAR))" for column in columns)
-        (found,) = cursor.execute(f'SELECT {lists} FROM "new keys"').fetchall()
-        for column, values in zip(columns, found, strict=True):
-            self.values.setdefault(column.id, set()).update(set(values) - {None})
+        new = rereadable(batch.schema, [batch], batch.num_rows)
+        found = table_of(cursor, f"SELECT {lists} FROM added", added=new)
+        for column, (values,) in zip(columns, found.columns, strict=True):
+            self.values.setdefault(column.id, set()).update(set(values.as_py()) - {None})
 
     def include(self, later: NewKeys) -> None:
         if not self.rows:

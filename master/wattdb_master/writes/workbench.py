@@ -36,7 +36,7 @@ class Workbench:
         """In a transaction that is never committed, so with one clock and leaving no trace."""
         with duck_errors(), self._database.cursor() as cursor:
             apply_settings(cursor, settings.engine)
-            yield cursor.execute(f"USE {CATALOG_NAME}; BEGIN")
+            yield cursor.execute("BEGIN")
 
     def close(self) -> None:
         self._database.close()
