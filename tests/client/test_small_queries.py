@@ -5,7 +5,6 @@ import random
 import subprocess
 import sys
 from itertools import cycle
-from types import SimpleNamespace
 
 import duckdb
 import pyarrow as pa
@@ -18,9 +17,8 @@ from wattdb_master.catalog.buckets import INTEGER_SCHEME, bucket_sql, integer_bu
 from wattdb_master.catalog.definitions import Column, Table
 from wattdb_master.catalog.snapshot import Definitions
 from wattdb_master.planner import syntax
-from wattdb_master.planner.constants import Constants
 from wattdb_master.planner.forms import literals_of
-from wattdb_master.planner.look_ups import look_up_of
+from wattdb_master.planner.look_ups import keys_of
 
 
 def test_the_master_finds_a_key_in_the_bucket_where_sql_puts_it():
@@ -66,6 +64,8 @@ TEXTS = ["'k''1'", "'k''2'", "''", "'K''3'", "'5'", "'k''6'"]
         "FROM keyed WHERE id = {n} AND id = {m}",
         "FROM keyed WHERE id = {n} AND id < pi() * pi()",
         "FROM keyed t(tiny, id) WHERE id = {n}",
+        "SELECT name, sum(price) FROM keyed WHERE id < {n} AND name >= {text} GROUP BY ALL",
+        "SELECT {text}, tiny * {m}::HUGEINT FROM keyed WHERE id = {n}",
         "FROM few WHERE id = {n}",
         "FROM caseless WHERE name = {text}",
     ],
@@ -89,20 +89,40 @@ def test_a_look_up_with_a_new_key_gives_what_duckdb_does(cursor, form):
 
 
 @pytest.mark.parametrize(
-    ("condition", "exported", "new", "expected"),
+    ("sql", "columns"),
     [
-        ("id = 1", ["1"], ["2"], ["2"]),
-        ("id = CAST(1 AS BIGINT)", ["1"], ["2"], ["2"]),
-        ("name = 'a' AND id = 1", ["1", "'a'"], ["'b'", "2"], ["2", "'b'"]),
+        ("FROM t WHERE id = 1", {0: "id"}),
+        ("FROM t WHERE id = CAST(1 AS BIGINT)", {0: "id"}),
+        ("SELECT 7, max(id) FROM t WHERE t.name = 'a' AND id < 1 LIMIT 3", {1: "name", 2: "id"}),
+        ("FROM (SELECT id + 1 FROM t WHERE id BETWEEN 2 AND 3) u(n)", {1: "id", 2: "id"}),
+        ("SELECT id FROM t WHERE id < 5 GROUP BY id HAVING id > 3", {}),
+        ("FROM (FROM t WHERE id < 5) WHERE id > 3", {}),
+        ("FROM t WHERE id = 1 AND id + 1 > 3", {}),
+        ("FROM t WHERE id = 1 OR id = 3", {}),
     ],
 )
-def test_a_look_up_is_recognised_and_its_keys_find_their_places(condition, exported, new, expected):
-    columns = Column(1, "id", "INTEGER"), Column(2, "name", "VARCHAR")
-    table = Table("main", "t", "", id="t", columns=columns, next_column_id=3)
-    sql, plan = f"FROM t WHERE {condition}", SimpleNamespace(constants=Constants(exported))
+def test_a_look_up_is_recognised_by_its_keys(sql, columns):
+    declared = Column(1, "id", "INTEGER"), Column(2, "name", "VARCHAR")
+    table = Table("main", "t", "", id="t", columns=declared, next_column_id=3)
     query, definitions = syntax.parse(duckdb.connect(), sql), Definitions().changed([], [table])
-    look_up = look_up_of(query, literals_of(sql), plan, definitions, [])
-    assert look_up.constants(new).literals == expected
+    keys = keys_of(query, list(literals_of(sql)), definitions, [])
+    assert {position: key.column.name for position, key in keys.items()} == columns
+
+
+def test_random_comparisons_with_new_keys_give_what_duckdb_does(cursor):
+    draw, oracle = random.Random(0), duckdb.connect()
+    for engine in cursor, oracle:
+        engine.execute(KEYED)
+    heads = ["*", "id + {}, 3", "1 + 2, count(*), min(id)", "DISTINCT tiny // {}"]
+    terms = [f"{column} {sign} {{}}" for column in ("id", "tiny") for sign in ("=", "<", ">=")]
+    for _ in range(30):
+        condition = " AND ".join(
+            draw.choices([*terms, "id BETWEEN {} AND {}"], k=draw.randint(1, 3))
+        )
+        form = f"SELECT {draw.choice(heads)} FROM keyed WHERE {condition} ORDER BY ALL"
+        for _ in range(10):
+            sql = form.format(draw.choice([1, 3]), *draw.choices(range(2, 7), k=6))
+            assert cursor.execute(sql).fetchall() == oracle.execute(sql).fetchall(), sql
 
 
 def test_a_look_up_follows_its_table(cursor):

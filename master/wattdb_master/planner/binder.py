@@ -22,8 +22,8 @@ from wattdb_master.planner.collations import sensitive_function, strip_collation
 from wattdb_master.planner.constants import Constants, lift_constants
 from wattdb_master.planner.drop_sorts import drop_sorts
 from wattdb_master.planner.fold_session import fold_session
-from wattdb_master.planner.forms import KnownForm, KnownForms, literals_of
-from wattdb_master.planner.look_ups import LookUp, look_up_of
+from wattdb_master.planner.forms import KnownForm, KnownForms, form_of, literals_of
+from wattdb_master.planner.look_ups import Keys, LookUp, keys_of, look_up_of
 from wattdb_master.planner.mirror import Mirror
 from wattdb_master.planner.parameters import Values, with_literals
 from wattdb_master.planner.plan import ClusterPlan, MasterPlan, Plan
@@ -42,6 +42,7 @@ from wattdb_master.settings import Settings
 SystemTables = Mapping[str, Callable[[], pa.Table]]
 
 _TEMPLATES_BYTES_MAX = 32_000_000
+_LOOK_UPS_BYTES_MAX = 8_000_000
 # DuckDB allows 1,000 levels of nesting, and reading one takes several frames.
 _FRAMES_MAX = 12_000
 _NOT_EXPORTED = "a plan that DuckDB does not export"
@@ -66,6 +67,7 @@ class Binder:
         self._known_forms = KnownForms()
         self._latest_plans: Cache[ClusterPlan] = Cache(_TEMPLATES_BYTES_MAX)
         """By their exported text, less its constants."""
+        self._look_ups: Cache[LookUp] = Cache(_LOOK_UPS_BYTES_MAX)
 
     def check(self, sql: str, definitions: Definitions, settings: Settings) -> Checked:
         with self._mirror.cursor() as cursor:
@@ -92,45 +94,56 @@ class Binder:
     def plan(self, sql: str, values: Values, snapshot: Snapshot, settings: Settings) -> Plan:
         definitions = snapshot.definitions
         filled = with_literals(sql, values) if values else sql
-        known = self._known_forms.get(filled, definitions, settings)
-        if look_up := known.look_up if known else None:
-            if looked_up := self._plan_look_up(look_up, filled, snapshot):
-                return looked_up
-            # Its table has grown, or this key is unlike the last: the form is learnt anew.
-            known = None
         reason = checked = None
-        if known:
-            repeatable = known.repeatable
-        else:
+        if not (form := self._known_forms.get(filled, definitions, settings)):
             checked = self.check(filled, definitions, settings)
             references = checked.references
             reason = _reason_not_to_export(references, settings)
             unrepeatable = references.words & self._mirror.functions.unrepeatable
             repeatable = not (unrepeatable or references.samples or references.system)
+            starts, path = list(literals_of(filled)), settings.search_path
+            is_plain = repeatable and not references.reads_view
+            keys = keys_of(checked.query, starts, definitions, path) if is_plain else {}
+            form = KnownForm(repeatable, keys)
+            if reason is None:
+                self._known_forms.put(filled, definitions, settings, references, form)
         plan: Plan
         try:
             if reason:
                 raise UnreadableError(reason)
-            plan = self._plan_exported(sql, values, filled, snapshot, settings)
-            if checked:
-                literals, path = literals_of(filled), settings.search_path
-                look_up = look_up_of(checked.query, literals, plan, definitions, path) or look_up
+            plan = self._plan_with_keys(form.keys, sql, values, filled, snapshot, settings)
         except UnreadableError as error:
             plan = self._plan_as_written(
                 sql, values, filled, snapshot, settings, str(error), checked
             )
-        plan.repeatable = repeatable
-        if checked and reason is None:
-            known = KnownForm(repeatable, look_up)
-            self._known_forms.put(filled, definitions, settings, checked.references, known)
+        plan.repeatable = form.repeatable
         return plan
 
-    def _plan_look_up(self, look_up: LookUp, sql: str, snapshot: Snapshot) -> ClusterPlan | None:
-        constants = look_up.constants(literals_of(sql))
-        if not (constants and look_up.plan.template.fits(snapshot, constants)):
-            return None
-        with self._mirror.cursor() as cursor:
-            return _with_constants(cursor, look_up.plan, constants)
+    def _plan_with_keys(
+        self,
+        keys: Keys,
+        sql: str,
+        values: Values,
+        filled: str,
+        snapshot: Snapshot,
+        settings: Settings,
+    ) -> ClusterPlan:
+        literals = list(literals_of(filled).values()) if keys else []
+        if not (keys and all(key.takes(literals[at]) for at, key in keys.items())):
+            return self._plan_exported(sql, values, filled, snapshot, settings)
+        others = tuple(literal for at, literal in enumerate(literals) if at not in keys)
+        text = form_of(filled), others, sql if values else None
+        cache_key = text, snapshot.definitions, settings.meaning
+        if look_up := self._look_ups.get(cache_key):
+            constants = look_up.constants(literals)
+            if look_up.plan.template.fits(snapshot, constants):
+                with self._mirror.cursor() as cursor:
+                    return _with_constants(cursor, look_up.plan, constants)
+        plan = self._plan_exported(sql, values, filled, snapshot, settings)
+        if look_up := look_up_of(keys, literals, plan):
+            size_bytes = len(plan.template.operators) * OPERATOR_BYTES + len(filled) * 20
+            self._look_ups.put(cache_key, look_up, size_bytes)
+        return plan
 
     def _plan_exported(
         self, sql: str, values: Values, filled: str, snapshot: Snapshot, settings: Settings
@@ -188,6 +201,7 @@ class Binder:
                     schema=schema,
                     sql=checked.sql,
                     reads_catalog=reads_catalog,
+                    generates=references.generates,
                     system_tables=checked.system_tables,
                 )
             fold_session(cursor, checked.query, (table for _, table in references.tables))

@@ -10,7 +10,7 @@ from wattdb_common.quoting import quote_text
 from wattdb_master.catalog.buckets import is_integer
 from wattdb_master.planner.syntax import Node
 
-_OPERATORS = {
+OPERATORS = {
     "COMPARE_EQUAL": "=",
     "COMPARE_NOT_DISTINCT_FROM": "=",
     "COMPARE_LESSTHAN": "<",
@@ -48,7 +48,7 @@ def comparisons(node: Node) -> list[Comparison]:
             column, operator, widened = shapes.pop()
             values = tuple(value for (term,) in terms for value in term.values)
             return [Comparison(column, "=", values, widened)] if operator == "=" else []
-    if sign := _OPERATORS.get(kind):
+    if sign := OPERATORS.get(kind):
         return _compare(node["left"], sign, [node["right"]]) or _compare(
             node["right"], _FLIPPED[sign], [node["left"]]
         )

@@ -22,11 +22,15 @@ _CONSTANT = re.compile(
 class Constants:
     literals: Sequence[str] = ()
 
+    @staticmethod
+    def place_of(text: str) -> int | None:
+        """Which of them the text of a literal in the template stands for, if any."""
+        return int(text.removeprefix(_MARK)) if text.startswith(_MARK) else None
+
     def value(self, text: str) -> str:
-        """What the text of a literal in the template stands for."""
-        if not text.startswith(_MARK):
+        if (place := self.place_of(text)) is None:
             return text
-        literal = self.literals[int(text.removeprefix(_MARK))]
+        literal = self.literals[place]
         return literal[1:-1].replace("''", "'") if literal[0] == "'" else literal
 
     def fill(self, sql: str) -> str:

@@ -8,9 +8,8 @@ from wattdb_common.quoting import quote_text
 from wattdb_master.cache import Cache
 from wattdb_master.catalog.definitions import fold
 from wattdb_master.catalog.snapshot import Definitions
-from wattdb_master.planner.look_ups import LookUp
+from wattdb_master.planner.look_ups import Keys
 from wattdb_master.planner.references import References
-from wattdb_master.planner.template import OPERATOR_BYTES
 from wattdb_master.settings import Settings
 
 _FORMS_BYTES_MAX = 8_000_000
@@ -25,10 +24,10 @@ def form_of(sql: str) -> str:
     return _LITERAL.sub(lambda match: match[1] or ("''" if match[2] else "0"), sql)
 
 
-def literals_of(sql: str) -> list[str]:
-    """Those that its form leaves out."""
+def literals_of(sql: str) -> dict[int, str]:
+    """Those that its form leaves out, by where they start."""
     matches = _LITERAL.finditer(sql) if _is_easy_to_read(sql) else ()
-    return [match[0] for match in matches if not match[1]]
+    return {match.start(): match[0] for match in matches if not match[1]}
 
 
 def _is_easy_to_read(sql: str) -> bool:
@@ -40,7 +39,8 @@ class KnownForm:
     """Queries of this form pass the allow lists."""
 
     repeatable: bool
-    look_up: LookUp | None = None
+    keys: Keys
+    """Empty unless they are look-ups."""
 
 
 class KnownForms:
@@ -61,8 +61,7 @@ class KnownForms:
         # A table may be named by a string, and another string would name another.
         folded = fold(sql)
         if not any(quote_text(fold(name)) in folded for name in references.names):
-            operators = len(known.look_up.plan.template.operators) if known.look_up else 0
-            size_bytes = len(sql) + 500 + operators * OPERATOR_BYTES
+            size_bytes = len(sql) + 500 * (1 + len(known.keys))
             self._known.put(_key(sql, definitions, settings), known, size_bytes)
 
 

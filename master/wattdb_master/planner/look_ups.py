@@ -1,109 +1,112 @@
 """Plan a look-up by putting its keys into the plan of an earlier one, without asking DuckDB.
 
-A look-up is `SELECT a, b FROM t WHERE c = 1 AND d = 'x'`: plain columns of one table, and each
-key equal to an integer or a text. In any other query, the plan may depend on the values.
+A look-up reads one table, and its WHERE only compares columns with integers or texts, its keys:
+`SELECT a, sum(b) FROM t WHERE c = 1 AND d < 'x' GROUP BY a`. A plan that still has each of those
+comparisons is right for any keys. In other queries, the plan may depend on the values.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from wattdb_master.catalog.buckets import INTEGER_BITS
 from wattdb_master.catalog.definitions import Column, Table
 from wattdb_master.catalog.snapshot import Definitions
 from wattdb_master.planner import syntax
+from wattdb_master.planner.comparisons import OPERATORS
 from wattdb_master.planner.constants import Constants
 from wattdb_master.planner.plan import ClusterPlan
 from wattdb_master.planner.syntax import Node
 
 _DIGITS_MAX = 19
-_PLACES = {"class", "type", "alias", "query_location", "query_location_length"}
-_CLAUSES = {"type", "select_list", "from_table", "where_clause", "aggregate_handling"}
+_PLACES = {"type", "alias", "query_location", "query_location_length"}
+_WRAPPING = {"type", "select_list", "from_table", "aggregate_handling", "modifiers"}
+_FILTERING = _WRAPPING | {"where_clause", "group_expressions", "group_sets"}
+_NAMING = {"catalog_name", "schema_name", "table_name", "qualified_name"}
 
 
 @dataclass(frozen=True)
-class _Key:
-    position: int
-    """Among the query's literals."""
-    types: tuple[str, ...]
-    """Its column's, and any that it is cast to on the way."""
+class Key:
+    column: Column
+    casts: tuple[str, ...]
+    """The type that it is cast to on the way, as a parameter is."""
+
+    def takes(self, literal: str) -> bool:
+        return all(_fits(literal, each) for each in (self.column.type, *self.casts))
+
+
+Keys = Mapping[int, Key]
+"""By position among the query's literals."""
 
 
 @dataclass(frozen=True)
 class LookUp:
     plan: ClusterPlan
-    _keys: list[_Key]
-    """One for each of the plan's constants."""
+    _places: Mapping[int, int]
+    """For each key's position, that of its constant."""
 
-    def constants(self, literals: Sequence[str]) -> Constants | None:
-        """None if a key is not of its column's type."""
-        keys = [literals[key.position] for key in self._keys]
-        fitting = all(
-            _fits(literal, type_name)
-            for key, literal in zip(self._keys, keys, strict=True)
-            for type_name in key.types
-        )
-        return Constants(keys) if fitting else None
+    def constants(self, literals: Sequence[str]) -> Constants:
+        constants = list(self.plan.constants.literals)
+        for position, place in self._places.items():
+            constants[place] = literals[position]
+        return Constants(constants)
 
 
-def look_up_of(
-    query: Node,
-    literals: Sequence[str],
-    plan: ClusterPlan,
-    definitions: Definitions,
-    search_path: Sequence[str],
-) -> LookUp | None:
-    table = _sole_table(query, definitions, search_path)
-    if table is None:
-        return None
-    where = query["where_clause"]
-    terms = where["children"] if where["type"] == "CONJUNCTION_AND" else [where]
-    compared = [each for term in terms if (each := _compared(term, table))]
-    columns = {column for column, _ in compared}
-    # Keys that differ from each other show which constant each one became.
-    constants = plan.constants.literals
-    if not (
-        len(terms) == len(columns) == len(literals) == len(set(literals))
-        and sorted(literals) == sorted(constants)
-    ):
-        return None
-    keys = [_Key(at, (column.type, *casts)) for at, (column, casts) in enumerate(compared)]
-    look_up = LookUp(plan, [keys[literals.index(constant)] for constant in constants])
-    return look_up if look_up.constants(literals) else None
-
-
-def _sole_table(query: Node, definitions: Definitions, search_path: Sequence[str]) -> Table | None:
-    """That of a query which only picks columns and rows of it."""
-    if (
-        _parts(query) - {"cte_map"} != _CLAUSES
-        or syntax.ctes_of(query)
-        or query["aggregate_handling"] != "STANDARD_HANDLING"
-        or not all(_parts(each) <= _PLACES | {"column_names"} for each in query["select_list"])
-        or any(each["class"] not in ("STAR", "COLUMN_REF") for each in query["select_list"])
-    ):
-        return None
+def keys_of(
+    query: Node, starts: Sequence[int], definitions: Definitions, search_path: Sequence[str]
+) -> Keys:
+    """Empty if it is no look-up. `starts` says where each of the query's literals is."""
+    if any(node.get("class") == "SUBQUERY" or syntax.ctes_of(node) for node in syntax.walk(query)):
+        return {}
+    while _parts(query) <= _WRAPPING and query["from_table"]["type"] == "SUBQUERY":
+        query = query["from_table"]["subquery"]["node"]
+    if not ({"where_clause"} <= _parts(query) <= _FILTERING):
+        return {}
     source = query["from_table"]
-    naming = {"catalog_name", "schema_name", "table_name", "qualified_name"}
-    if source["type"] != "BASE_TABLE" or not _parts(source) <= _PLACES | naming:
-        return None
-    found = definitions.resolve(syntax.path_of(source), search_path)
-    return found if isinstance(found, Table) else None
+    if source["type"] != "BASE_TABLE" or not _parts(source) <= _PLACES | _NAMING:
+        return {}
+    table = definitions.resolve(syntax.path_of(source), search_path)
+    keys = {}
+    for subject, value in _compared(query["where_clause"]):
+        casts: tuple[str, ...] = ()
+        if value.get("class") == "CAST" and not value.get("try_cast"):
+            value, casts = value["child"], (value["type_expr"].get("type_name", ""),)
+        name = subject.get("column_names", [""])[-1]
+        column = table.column_named(name) if isinstance(table, Table) else None
+        is_literal = value.get("literal", {}).get("kind") in ("INTEGER", "STRING")
+        if not (column and is_literal and value.get("query_location") in starts) or column.collation:
+            return {}
+        keys[starts.index(value["query_location"])] = Key(column, casts)
+    return keys
 
 
-def _compared(term: Node, table: Table) -> tuple[Column, list[str]] | None:
-    """The column of `column = literal`, and the literal's cast, which a parameter has."""
-    if term["type"] != "COMPARE_EQUAL" or term["left"]["class"] != "COLUMN_REF":
+def look_up_of(keys: Keys, literals: Sequence[str], plan: ClusterPlan) -> LookUp | None:
+    """None unless each key plainly became one constant, which its column is compared with."""
+    compared = [
+        (scan.sources[comparison.column], place)
+        for scan, comparisons in plan.template.scans.items()
+        for comparison in comparisons
+        for value in comparison.values
+        if (place := Constants.place_of(value)) is not None
+    ]
+    constants = plan.constants.literals
+    found = {(column, constants[place]): place for column, place in compared}
+    wanted = {position: (key.column, literals[position]) for position, key in keys.items()}
+    if not (len(compared) == len(found) == len(keys) and set(wanted.values()) == found.keys()):
         return None
-    value, casts = term["right"], []
-    if value["class"] == "CAST" and not value.get("try_cast"):
-        value, casts = value["child"], [value["type_expr"].get("type_name", "")]
-    column = table.column_named(term["left"]["column_names"][-1])
-    is_literal = value.get("literal", {}).get("kind") in ("INTEGER", "STRING")
-    is_plain = is_literal and len(term["left"]["column_names"]) == 1
-    return (column, casts) if is_plain and column and not column.collation else None
+    return LookUp(plan, {position: found[each] for position, each in wanted.items()})
+
+
+def _compared(condition: Node) -> list[tuple[Node, Node]]:
+    """The two sides of each term, which are empty where it is no comparison."""
+    if condition["type"] == "CONJUNCTION_AND":
+        return [sides for term in condition["children"] for sides in _compared(term)]
+    if condition["type"] == "COMPARE_BETWEEN":
+        return [(condition["input"], condition[bound]) for bound in ("lower", "upper")]
+    return [(condition["left"], condition["right"]) if condition["type"] in OPERATORS else ({}, {})]
 
 
 def _parts(node: Node) -> set[str]:
-    return {name for name, part in node.items() if part}
+    return {name for name, part in node.items() if part and name != "cte_map"}
 
 
 def _fits(literal: str, type_name: str) -> bool:

@@ -25,7 +25,8 @@ class Plan:
 
     @property
     def is_brief(self) -> bool:
-        return False
+        """It is expected to give few rows, by looking them up or from little work."""
+        raise NotImplementedError
 
 
 @dataclass(eq=False, kw_only=True)
@@ -36,6 +37,11 @@ class MasterPlan(Plan):
     reads_catalog: bool
     system_tables: dict[str, str]
     """The name in `sys` of each table that the SQL reads by another."""
+    generates: bool
+
+    @property
+    def is_brief(self) -> bool:
+        return not self.generates
 
 
 @dataclass(eq=False, kw_only=True)
@@ -54,7 +60,6 @@ class ClusterPlan(Plan):
 
     @property
     def is_brief(self) -> bool:
-        """It is expected to give few rows, by looking them up or from little work."""
         template = self.template
         is_quick = self.has_row_ids or template.work_s <= _BRIEF_S_MAX
         return is_quick and template.root.rows <= _BRIEF_ROWS_MAX

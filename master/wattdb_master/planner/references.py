@@ -29,6 +29,7 @@ class References:
     """Of every table, view and CTE, as they were written."""
     generates: bool = False
     """It reads a table function such as `range`."""
+    reads_view: bool = False
     samples: bool = False
     exports_state: bool = False
 
@@ -86,6 +87,7 @@ def find_references(
                     body = syntax.parse(cursor, relation.query)
                     visit(body, [relation.schema, *search_path], (*within, relation.key))
                     _inline(node, relation, body)
+                    found.reads_view = True
                 else:
                     found.system.append(node)
 
