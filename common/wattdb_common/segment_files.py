@@ -51,13 +51,8 @@ class SegmentFiles:
             shutil.rmtree(scratch, ignore_errors=True)
 
     def receive(self, segment: str, checksum: int, chunks: Iterable[bytes]) -> None:
-        with self.creating(segment) as path, path.open("wb") as file:
-            received = 0
-            for chunk in chunks:
-                file.write(chunk)
-                received = zlib.crc32(chunk, received)
-            if received != checksum:
-                raise WattError(f"the copy of segment {segment} fails its checksum")
+        with self.creating(segment) as path:
+            write_checked(path, segment, checksum, chunks)
 
     def chunks(self, segment: str) -> Iterator[bytes]:
         try:
@@ -89,6 +84,16 @@ class SegmentFiles:
 
     def _damaged_path(self, segment: str) -> Path:
         return self.path(segment).with_suffix(".damaged")
+
+
+def write_checked(path: Path, segment: str, checksum: int, chunks: Iterable[bytes]) -> None:
+    written = 0
+    with path.open("wb") as file:
+        for chunk in chunks:
+            file.write(chunk)
+            written = zlib.crc32(chunk, written)
+    if written != checksum:
+        raise WattError(f"the copy of segment {segment} fails its checksum")
 
 
 def _sync(path: Path) -> None:

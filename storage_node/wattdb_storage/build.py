@@ -12,7 +12,7 @@ from wattdb_common.engine.scans import register_stream
 from wattdb_common.proto.storage_pb2 import BuildPlan, Built, Query
 from wattdb_common.quoting import quote_name, quote_text
 from wattdb_common.record_store import FORMAT_VERSION
-from wattdb_common.segment_files import SegmentFiles
+from wattdb_common.segment_files import SegmentFiles, write_checked
 
 _DUCKDB_FORMAT = "v2.0.0"
 _PAGE_BYTES = 256 * 2**10
@@ -40,16 +40,17 @@ def build_segment(
     with files.creating(plan.segment) as path:
         try:
             with cursor_for(database, plan.query, cancellation) as cursor:
-                cursor.execute(
-                    f"ATTACH {quote_text(str(path))} AS {name} "
-                    f"(STORAGE_VERSION '{_DUCKDB_FORMAT}', BLOCK_SIZE {page_bytes})"
-                )
-                if plan.streamed:
-                    register_stream(cursor, "streamed", streamed, estimated_rows=1_000_000)
-                cursor.execute(f"CREATE TABLE {name}.rows AS {plan.query.sql}")
-                cursor.execute(f"COMMENT ON TABLE {name}.rows IS 'WattDB format {FORMAT_VERSION}'")
-                for number, key in enumerate(map(quote_name, plan.indexes)):
-                    cursor.execute(f"CREATE INDEX index_{number} ON {name}.rows ({key})")
+                attach = f"ATTACH {quote_text(str(path))} AS {name}"
+                if original := plan.copy_of.id:
+                    write_checked(path, original, plan.copy_of.checksum, files.chunks(original))
+                    cursor.execute(attach)
+                else:
+                    options = f"STORAGE_VERSION '{_DUCKDB_FORMAT}', BLOCK_SIZE {page_bytes}"
+                    cursor.execute(f"{attach} ({options})")
+                    _create_rows(cursor, f"{name}.rows", plan, streamed)
+                for key in plan.indexes:
+                    index = quote_name(f"index of {key}")
+                    cursor.execute(f"CREATE INDEX {index} ON {name}.rows ({quote_name(key)})")
                 cursor.execute(f"CHECKPOINT {name}")
                 built = _summarize(cursor, f"{name}.rows", plan, page_bytes)
             cancellation.check()
@@ -60,6 +61,15 @@ def build_segment(
     built.file.checksum = files.checksum(plan.segment)
     built.bytes = files.path(plan.segment).stat().st_size
     return built
+
+
+def _create_rows(
+    cursor: Cursor, table: str, plan: BuildPlan, streamed: Iterator[pa.RecordBatch]
+) -> None:
+    if plan.streamed:
+        register_stream(cursor, "streamed", streamed, estimated_rows=1_000_000)
+    cursor.execute(f"CREATE TABLE {table} AS {plan.query.sql}")
+    cursor.execute(f"COMMENT ON TABLE {table} IS 'WattDB format {FORMAT_VERSION}'")
 
 
 def _summarize(cursor: Cursor, table: str, plan: BuildPlan, page_bytes: int) -> Built:

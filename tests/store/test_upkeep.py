@@ -121,6 +121,28 @@ def test_an_index_is_in_the_segments_when_it_has_been_created(rig):
     assert sorted(found) == [(-1,), (77,)]
 
 
+@pytest.mark.parametrize("column", ["tag", "id", "added", "widened"])
+def test_an_index_leaves_the_rows_and_their_deletions_as_they_were(rig, column):
+    oracle = duckdb.connect()
+    for sql in (
+        f"CREATE TABLE t AS SELECT *, id::INT AS widened FROM ({numbers(0, 130_000)})",
+        "DELETE FROM t WHERE id % 1000 = 7",
+        "ALTER TABLE t ALTER widened TYPE BIGINT",
+        "ALTER TABLE t ADD COLUMN added INT DEFAULT 3",
+        f"CREATE INDEX first ON t ({column})",
+        "DELETE FROM t WHERE id = 129999",
+        "CREATE INDEX second ON t (id, tag)",
+    ):
+        rig.sql(sql)
+        oracle.execute(sql)
+    for sql in (
+        "SELECT count(*), sum(hash(id, tag, widened, added)::HUGEINT) FROM t",
+        "FROM t WHERE id IN (7, 8, 129998, 129999) ORDER BY id",
+        "FROM t WHERE tag IN (md5('1007'), md5('1008'))",
+    ):
+        assert rig.sql(sql) == oracle.execute(sql).fetchall()
+
+
 @pytest.mark.parametrize(
     "options", ["replicated = true", "shard_by = 'id', copies = 1, sort_by = 'tag'"]
 )

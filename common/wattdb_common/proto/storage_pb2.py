@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from wattdb_common.proto import worker_pb2 as wattdb__common_dot_proto_dot_worker__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!wattdb_common/proto/storage.proto\x12\x06wattdb\x1a wattdb_common/proto/worker.proto\"\x06\n\x04\x44one\"d\n\tBuildStep\x12!\n\x04plan\x18\x01 \x01(\x0b\x32\x11.wattdb.BuildPlanH\x00\x12\x0f\n\x05\x61rrow\x18\x02 \x01(\x0cH\x00\x12\x1b\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x0c.wattdb.DoneH\x00\x42\x06\n\x04step\"4\n\x05Query\x12\x0b\n\x03sql\x18\x01 \x01(\t\x12\x1e\n\x06stored\x18\x02 \x01(\x0b\x32\x0e.wattdb.Stored\"}\n\tBuildPlan\x12\x0f\n\x07segment\x18\x01 \x01(\t\x12\x1c\n\x05query\x18\x02 \x01(\x0b\x32\r.wattdb.Query\x12\x10\n\x08streamed\x18\x03 \x01(\x08\x12\x0f\n\x07indexes\x18\x05 \x03(\t\x12\x0f\n\x07\x62ounded\x18\x06 \x03(\t\x12\r\n\x05small\x18\x07 \x01(\x08\"\xca\x01\n\x05\x42uilt\x12!\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x13.wattdb.SegmentFile\x12\x0c\n\x04rows\x18\x02 \x01(\x04\x12\r\n\x05\x62ytes\x18\x03 \x01(\x04\x12+\n\x07\x63olumns\x18\x04 \x03(\x0b\x32\x1a.wattdb.Built.ColumnsEntry\x12\r\n\x05\x63pu_s\x18\x05 \x01(\x01\x1a\x45\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.wattdb.ColumnSummary:\x02\x38\x01\"w\n\rColumnSummary\x12\x12\n\npage_bytes\x18\x01 \x01(\x04\x12\x12\n\x05least\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08greatest\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x10\n\x08\x64istinct\x18\x04 \x01(\x04\x42\x08\n\x06_leastB\x0b\n\t_greatest\"+\n\x0bSegmentFile\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x02 \x01(\r\"2\n\x0cSegmentFiles\x12\"\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x13.wattdb.SegmentFile\"\x19\n\nSegmentIds\x12\x0b\n\x03ids\x18\x01 \x03(\t\";\n\x07Removal\x12\x1e\n\x06writer\x18\x01 \x01(\x0b\x32\x0e.wattdb.Writer\x12\x10\n\x08segments\x18\x02 \x03(\t\"8\n\x05\x43hunk\x12!\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x13.wattdb.SegmentFile\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"P\n\x0c\x46\x65tchRequest\x12!\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x13.wattdb.SegmentFile\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x03 \x01(\t\"\'\n\x06Writer\x12\x0f\n\x07lineage\x18\x01 \x01(\t\x12\x0c\n\x04term\x18\x02 \x01(\x04\">\n\x0c\x43laimRequest\x12\x1e\n\x06writer\x18\x01 \x01(\x0b\x32\x0e.wattdb.Writer\x12\x0e\n\x06insist\x18\x02 \x01(\x08\"N\n\tInventory\x12\x1e\n\x06writer\x18\x01 \x01(\x0b\x32\x0e.wattdb.Writer\x12\x0f\n\x07version\x18\x02 \x01(\x04\x12\x10\n\x08segments\x18\x03 \x03(\t\"\x97\x01\n\rCatalogChange\x12\x1e\n\x06writer\x18\x01 \x01(\x0b\x32\x0e.wattdb.Writer\x12\x1f\n\x07records\x18\x02 \x03(\x0b\x32\x0e.wattdb.Record\x12\x0f\n\x07removed\x18\x03 \x03(\t\x12\x0c\n\x04kept\x18\x04 \x03(\t\x12\x0f\n\x07version\x18\x05 \x01(\x04\x12\x15\n\rafter_version\x18\x06 \x01(\x04\"$\n\x06Record\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c\x32\xdd\x03\n\x07Storage\x12+\n\x05\x42uild\x12\x11.wattdb.BuildStep\x1a\r.wattdb.Built(\x01\x12(\n\x06Select\x12\r.wattdb.Query\x1a\r.wattdb.Chunk0\x01\x12,\n\x04Read\x12\x13.wattdb.SegmentFile\x1a\r.wattdb.Chunk0\x01\x12$\n\x03Put\x12\r.wattdb.Chunk\x1a\x0c.wattdb.Done(\x01\x12+\n\x05\x46\x65tch\x12\x14.wattdb.FetchRequest\x1a\x0c.wattdb.Done\x12\x32\n\x06Verify\x12\x14.wattdb.SegmentFiles\x1a\x12.wattdb.SegmentIds\x12\'\n\x06Remove\x12\x0f.wattdb.Removal\x1a\x0c.wattdb.Done\x12\x30\n\x05\x43laim\x12\x14.wattdb.ClaimRequest\x1a\x11.wattdb.Inventory\x12\x35\n\x0cWriteCatalog\x12\x15.wattdb.CatalogChange\x1a\x0c.wattdb.Done(\x01\x12\x34\n\x0bReadCatalog\x12\x0c.wattdb.Done\x1a\x15.wattdb.CatalogChange0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!wattdb_common/proto/storage.proto\x12\x06wattdb\x1a wattdb_common/proto/worker.proto\"\x06\n\x04\x44one\"d\n\tBuildStep\x12!\n\x04plan\x18\x01 \x01(\x0b\x32\x11.wattdb.BuildPlanH\x00\x12\x0f\n\x05\x61rrow\x18\x02 \x01(\x0cH\x00\x12\x1b\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x0c.wattdb.DoneH\x00\x42\x06\n\x04step\"4\n\x05Query\x12\x0b\n\x03sql\x18\x01 \x01(\t\x12\x1e\n\x06stored\x18\x02 \x01(\x0b\x32\x0e.wattdb.Stored\"\xa3\x01\n\tBuildPlan\x12\x0f\n\x07segment\x18\x01 \x01(\t\x12\x1c\n\x05query\x18\x02 \x01(\x0b\x32\r.wattdb.Query\x12\x10\n\x08streamed\x18\x03 \x01(\x08\x12\x0f\n\x07indexes\x18\x05 \x03(\t\x12\x0f\n\x07\x62ounded\x18\x06 \x03(\t\x12\r\n\x05small\x18\x07 \x01(\x08\x12$\n\x07\x63opy_of\x18\x08 \x01(\x0b\x32\x13.wattdb.SegmentFile\"\xca\x01\n\x05\x42uilt\x12!\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x13.wattdb.SegmentFile\x12\x0c\n\x04rows\x18\x02 \x01(\x04\x12\r\n\x05\x62ytes\x18\x03 \x01(\x04\x12+\n\x07\x63olumns\x18\x04 \x03(\x0b\x32\x1a.wattdb.Built.ColumnsEntry\x12\r\n\x05\x63pu_s\x18\x05 \x01(\x01\x1a\x45\n\x0c\x43olumnsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.wattdb.ColumnSummary:\x02\x38\x01\"w\n\rColumnSummary\x12\x12\n\npage_bytes\x18\x01 \x01(\x04\x12\x12\n\x05least\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x15\n\x08greatest\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x10\n\x08\x64istinct\x18\x04 \x01(\x04\x42\x08\n\x06_leastB\x0b\n\t_greatest\"+\n\x0bSegmentFile\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x63hecksum\x18\x02 \x01(\r\"2\n\x0cSegmentFiles\x12\"\n\x05\x66iles\x18\x01 \x03(\x0b\x32\x13.wattdb.SegmentFile\"\x19\n\nSegmentIds\x12\x0b\n\x03ids\x18\x01 \x03(\t\";\n\x07Removal\x12\x1e\n\x06writer\x18\x01 \x01(\x0b\x32\x0e.wattdb.Writer\x12\x10\n\x08segments\x18\x02 \x03(\t\"8\n\x05\x43hunk\x12!\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x13.wattdb.SegmentFile\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"P\n\x0c\x46\x65tchRequest\x12!\n\x04\x66ile\x18\x01 \x01(\x0b\x32\x13.wattdb.SegmentFile\x12\x0c\n\x04node\x18\x02 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x03 \x01(\t\"\'\n\x06Writer\x12\x0f\n\x07lineage\x18\x01 \x01(\t\x12\x0c\n\x04term\x18\x02 \x01(\x04\">\n\x0c\x43laimRequest\x12\x1e\n\x06writer\x18\x01 \x01(\x0b\x32\x0e.wattdb.Writer\x12\x0e\n\x06insist\x18\x02 \x01(\x08\"N\n\tInventory\x12\x1e\n\x06writer\x18\x01 \x01(\x0b\x32\x0e.wattdb.Writer\x12\x0f\n\x07version\x18\x02 \x01(\x04\x12\x10\n\x08segments\x18\x03 \x03(\t\"\x97\x01\n\rCatalogChange\x12\x1e\n\x06writer\x18\x01 \x01(\x0b\x32\x0e.wattdb.Writer\x12\x1f\n\x07records\x18\x02 \x03(\x0b\x32\x0e.wattdb.Record\x12\x0f\n\x07removed\x18\x03 \x03(\t\x12\x0c\n\x04kept\x18\x04 \x03(\t\x12\x0f\n\x07version\x18\x05 \x01(\x04\x12\x15\n\rafter_version\x18\x06 \x01(\x04\"$\n\x06Record\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x0c\x32\xdd\x03\n\x07Storage\x12+\n\x05\x42uild\x12\x11.wattdb.BuildStep\x1a\r.wattdb.Built(\x01\x12(\n\x06Select\x12\r.wattdb.Query\x1a\r.wattdb.Chunk0\x01\x12,\n\x04Read\x12\x13.wattdb.SegmentFile\x1a\r.wattdb.Chunk0\x01\x12$\n\x03Put\x12\r.wattdb.Chunk\x1a\x0c.wattdb.Done(\x01\x12+\n\x05\x46\x65tch\x12\x14.wattdb.FetchRequest\x1a\x0c.wattdb.Done\x12\x32\n\x06Verify\x12\x14.wattdb.SegmentFiles\x1a\x12.wattdb.SegmentIds\x12\'\n\x06Remove\x12\x0f.wattdb.Removal\x1a\x0c.wattdb.Done\x12\x30\n\x05\x43laim\x12\x14.wattdb.ClaimRequest\x1a\x11.wattdb.Inventory\x12\x35\n\x0cWriteCatalog\x12\x15.wattdb.CatalogChange\x1a\x0c.wattdb.Done(\x01\x12\x34\n\x0bReadCatalog\x12\x0c.wattdb.Done\x1a\x15.wattdb.CatalogChange0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -40,36 +40,36 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_BUILDSTEP']._serialized_end=187
   _globals['_QUERY']._serialized_start=189
   _globals['_QUERY']._serialized_end=241
-  _globals['_BUILDPLAN']._serialized_start=243
-  _globals['_BUILDPLAN']._serialized_end=368
-  _globals['_BUILT']._serialized_start=371
-  _globals['_BUILT']._serialized_end=573
-  _globals['_BUILT_COLUMNSENTRY']._serialized_start=504
-  _globals['_BUILT_COLUMNSENTRY']._serialized_end=573
-  _globals['_COLUMNSUMMARY']._serialized_start=575
-  _globals['_COLUMNSUMMARY']._serialized_end=694
-  _globals['_SEGMENTFILE']._serialized_start=696
-  _globals['_SEGMENTFILE']._serialized_end=739
-  _globals['_SEGMENTFILES']._serialized_start=741
-  _globals['_SEGMENTFILES']._serialized_end=791
-  _globals['_SEGMENTIDS']._serialized_start=793
-  _globals['_SEGMENTIDS']._serialized_end=818
-  _globals['_REMOVAL']._serialized_start=820
-  _globals['_REMOVAL']._serialized_end=879
-  _globals['_CHUNK']._serialized_start=881
-  _globals['_CHUNK']._serialized_end=937
-  _globals['_FETCHREQUEST']._serialized_start=939
-  _globals['_FETCHREQUEST']._serialized_end=1019
-  _globals['_WRITER']._serialized_start=1021
-  _globals['_WRITER']._serialized_end=1060
-  _globals['_CLAIMREQUEST']._serialized_start=1062
-  _globals['_CLAIMREQUEST']._serialized_end=1124
-  _globals['_INVENTORY']._serialized_start=1126
-  _globals['_INVENTORY']._serialized_end=1204
-  _globals['_CATALOGCHANGE']._serialized_start=1207
-  _globals['_CATALOGCHANGE']._serialized_end=1358
-  _globals['_RECORD']._serialized_start=1360
-  _globals['_RECORD']._serialized_end=1396
-  _globals['_STORAGE']._serialized_start=1399
-  _globals['_STORAGE']._serialized_end=1876
+  _globals['_BUILDPLAN']._serialized_start=244
+  _globals['_BUILDPLAN']._serialized_end=407
+  _globals['_BUILT']._serialized_start=410
+  _globals['_BUILT']._serialized_end=612
+  _globals['_BUILT_COLUMNSENTRY']._serialized_start=543
+  _globals['_BUILT_COLUMNSENTRY']._serialized_end=612
+  _globals['_COLUMNSUMMARY']._serialized_start=614
+  _globals['_COLUMNSUMMARY']._serialized_end=733
+  _globals['_SEGMENTFILE']._serialized_start=735
+  _globals['_SEGMENTFILE']._serialized_end=778
+  _globals['_SEGMENTFILES']._serialized_start=780
+  _globals['_SEGMENTFILES']._serialized_end=830
+  _globals['_SEGMENTIDS']._serialized_start=832
+  _globals['_SEGMENTIDS']._serialized_end=857
+  _globals['_REMOVAL']._serialized_start=859
+  _globals['_REMOVAL']._serialized_end=918
+  _globals['_CHUNK']._serialized_start=920
+  _globals['_CHUNK']._serialized_end=976
+  _globals['_FETCHREQUEST']._serialized_start=978
+  _globals['_FETCHREQUEST']._serialized_end=1058
+  _globals['_WRITER']._serialized_start=1060
+  _globals['_WRITER']._serialized_end=1099
+  _globals['_CLAIMREQUEST']._serialized_start=1101
+  _globals['_CLAIMREQUEST']._serialized_end=1163
+  _globals['_INVENTORY']._serialized_start=1165
+  _globals['_INVENTORY']._serialized_end=1243
+  _globals['_CATALOGCHANGE']._serialized_start=1246
+  _globals['_CATALOGCHANGE']._serialized_end=1397
+  _globals['_RECORD']._serialized_start=1399
+  _globals['_RECORD']._serialized_end=1435
+  _globals['_STORAGE']._serialized_start=1438
+  _globals['_STORAGE']._serialized_end=1915
 # @@protoc_insertion_point(module_scope)

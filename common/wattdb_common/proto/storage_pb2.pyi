@@ -30,20 +30,22 @@ class Query(_message.Message):
     def __init__(self, sql: _Optional[str] = ..., stored: _Optional[_Union[_worker_pb2.Stored, _Mapping]] = ...) -> None: ...
 
 class BuildPlan(_message.Message):
-    __slots__ = ("segment", "query", "streamed", "indexes", "bounded", "small")
+    __slots__ = ("segment", "query", "streamed", "indexes", "bounded", "small", "copy_of")
     SEGMENT_FIELD_NUMBER: _ClassVar[int]
     QUERY_FIELD_NUMBER: _ClassVar[int]
     STREAMED_FIELD_NUMBER: _ClassVar[int]
     INDEXES_FIELD_NUMBER: _ClassVar[int]
     BOUNDED_FIELD_NUMBER: _ClassVar[int]
     SMALL_FIELD_NUMBER: _ClassVar[int]
+    COPY_OF_FIELD_NUMBER: _ClassVar[int]
     segment: str
     query: Query
     streamed: bool
     indexes: _containers.RepeatedScalarFieldContainer[str]
     bounded: _containers.RepeatedScalarFieldContainer[str]
     small: bool
-    def __init__(self, segment: _Optional[str] = ..., query: _Optional[_Union[Query, _Mapping]] = ..., streamed: _Optional[bool] = ..., indexes: _Optional[_Iterable[str]] = ..., bounded: _Optional[_Iterable[str]] = ..., small: _Optional[bool] = ...) -> None: ...
+    copy_of: SegmentFile
+    def __init__(self, segment: _Optional[str] = ..., query: _Optional[_Union[Query, _Mapping]] = ..., streamed: _Optional[bool] = ..., indexes: _Optional[_Iterable[str]] = ..., bounded: _Optional[_Iterable[str]] = ..., small: _Optional[bool] = ..., copy_of: _Optional[_Union[SegmentFile, _Mapping]] = ...) -> None: ...
 
 class Built(_message.Message):
     __slots__ = ("file", "rows", "bytes", "columns", "cpu_s")

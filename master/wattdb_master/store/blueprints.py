@@ -1,12 +1,13 @@
 """How a segment is laid out: its order, its indexes and its size."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 
 from wattdb_common.engine.resources import duckdb_memory_bytes
-from wattdb_common.proto.storage_pb2 import BuildPlan, Built, Query
+from wattdb_common.proto.storage_pb2 import BuildPlan, Built, Query, SegmentFile
 from wattdb_master.catalog.buckets import Range, is_integer
 from wattdb_master.catalog.contents import BUCKET, ROW_ID, Segment, StoredColumn, new_id
-from wattdb_master.catalog.definitions import Table
+from wattdb_master.catalog.definitions import Column, Table
 from wattdb_master.planner.comparisons import ranker
 from wattdb_master.store.placement import Shard
 
@@ -37,6 +38,30 @@ def rows_max(table: Table, node_memory_bytes: int) -> int:
 def bands_of(table: Table, shard: Shard) -> int:
     """For a large segment, so that each of the nodes that share a scan of it reads its own part."""
     return min(len(shard.nodes), _BANDS_MAX) if table.shard_key else 1
+
+
+def indexing_plan(segment: Segment, added: Sequence[Column]) -> BuildPlan:
+    return BuildPlan(
+        segment=new_id(),
+        copy_of=SegmentFile(id=segment.id, checksum=segment.checksum),
+        indexes=[column.stored_name for column in added],
+    )
+
+
+def indexed_copy(segment: Segment, added: Sequence[Column], built: Built) -> Segment:
+    """What a node has built from `indexing_plan`."""
+    counted = {
+        name: replace(segment.columns[name], distinct=built.columns[name].distinct)
+        for name in (column.stored_name for column in added)
+    }
+    return replace(
+        segment,
+        id=built.file.id,
+        bytes=built.bytes,
+        checksum=built.file.checksum,
+        columns=segment.columns | counted,
+        indexed=(*segment.indexed, *(column.id for column in added)),
+    )
 
 
 @dataclass(frozen=True)

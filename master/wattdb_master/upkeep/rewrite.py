@@ -1,8 +1,8 @@
 """Storing the same rows anew. Flushing, merging, splitting, purging and indexing are all this."""
 
 import math
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from wattdb_common.cancellation import Cancellation
 from wattdb_common.errors import WattError
-from wattdb_common.proto.storage_pb2 import BuildStep, Built, Query
+from wattdb_common.proto.storage_pb2 import BuildPlan, BuildStep, Built, Query
 from wattdb_master.catalog.buckets import Range, within_sql
 from wattdb_master.catalog.contents import BUCKET, ROW_ID, Change, Contents, Segment
 from wattdb_master.catalog.definitions import Table
@@ -29,6 +29,9 @@ from wattdb_master.store.blueprints import (
     SMALL_BYTES,
     Blueprint,
     bands_of,
+    columns_to_index,
+    indexed_copy,
+    indexing_plan,
     rows_max,
 )
 from wattdb_master.store.delete_vectors import vector_sql
@@ -81,12 +84,33 @@ class Rewrite:
         holders = frozenset.intersection(*map(self.store.holders, segments))
         return self.store.nodes.hold([holders], self.cancellation, wake=self.wake)
 
+    def index(self, segment: Segment) -> None:
+        """Add its indexes to a copy of its file, unless its rows must be written anew for them."""
+        added = [
+            self.table.column(each)
+            for each in columns_to_index(self.table)
+            if each not in segment.indexed
+        ]
+        with self.hold_one_with([segment]) as awake:
+            node, fitting = self._builder_of(segment, awake)
+            if (
+                segment.rows > fitting
+                or len(self.placement.shards_of(segment)) > 1
+                or any(each.widened or each.stored_name not in segment.columns for each in added)
+            ):
+                self.renew(segment)
+                return
+            self._check_second_copy(segment.bytes)
+            lease = self.store.versions.lease()
+            with self._verifying_on_failure(node, [segment]):
+                built = self._call_build(node, indexing_plan(segment, added), lease)
+            self._commit([indexed_copy(segment, added, built)], [segment.id], None)
+
     def renew(self, segment: Segment) -> None:
         """Without its deleted rows, with its indexes, and split to fit its shards and memory."""
         with self.hold_one_with([segment]) as awake:
-            node = min(awake, key=lambda n: n not in self.placement.wanted(segment))
+            node, fitting = self._builder_of(segment, awake)
             shards = self.placement.shards_of(segment)
-            fitting = rows_max(self.table, self.store.nodes.cluster.node(node).memory_bytes)
             step = math.ceil(segment.rows / math.ceil(segment.rows / len(shards) / fitting))
             self.run(
                 [
@@ -111,13 +135,9 @@ class Rewrite:
         lease = self.store.versions.lease()
         segments, dropped = [], []
         for piece in pieces:
-            try:
+            with self._verifying_on_failure(piece.node, piece.segments):
                 dropped += self.deleted_rows(piece)
                 segments += self._build(piece, lease)
-            except WattError as error:
-                if type(error) is WattError:
-                    self.store.replication.verify(piece.node, piece.segments, self.cancellation)
-                raise
         old = {segment.id: segment.rows for piece in pieces for segment in piece.segments}
         if any(piece.with_deltas for piece in pieces):
             old |= {entry.id: entry.table.num_rows for entry in self.contents.deltas}
@@ -127,10 +147,7 @@ class Rewrite:
         )
         if accounted != sum(old.values()):
             raise WattError(f"it found {accounted} rows in place of {sum(old.values())}")
-        change = Change(tuple(segments), removed=frozenset(old), keeps_rows=True)
-        self.store.commits.replace_parts(
-            self._snapshot, self.table.id, change, vector, self.cancellation, wake=self.wake
-        )
+        self._commit(segments, old, vector)
 
     def deleted_rows(self, piece: Piece) -> list[pa.RecordBatch]:
         """The part of the delete vector that is about the rows of `piece`."""
@@ -146,6 +163,26 @@ class Rewrite:
         deleted = f"({rows}) SEMI JOIN {reader.inline('vector', vector)} ON {is_deleted_sql('id')}"
         query.sql = vector_sql("id", deleted)
         return list(self.store.nodes.select(piece.node, query, self.cancellation))
+
+    def _builder_of(self, segment: Segment, awake: Sequence[str]) -> tuple[str, int]:
+        """A node, and how many rows it can put in one segment."""
+        node = min(awake, key=lambda n: n not in self.placement.wanted(segment))
+        return node, rows_max(self.table, self.store.nodes.cluster.node(node).memory_bytes)
+
+    @contextmanager
+    def _verifying_on_failure(self, node: str, segments: Sequence[Segment]) -> Iterator[None]:
+        try:
+            yield
+        except WattError as error:
+            if type(error) is WattError:
+                self.store.replication.verify(node, segments, self.cancellation)
+            raise
+
+    def _commit(self, new: Sequence[Segment], old: Iterable[str], dropped: pa.Table | None) -> None:
+        change = Change(tuple(new), removed=frozenset(old), keeps_rows=True)
+        self.store.commits.replace_parts(
+            self._snapshot, self.table.id, change, dropped, self.cancellation, wake=self.wake
+        )
 
     def _check_second_copy(self, size_bytes: int) -> None:
         """Or all would be built, only to find that a node must be woken for it."""
@@ -167,14 +204,18 @@ class Rewrite:
         rows = Reader(query.stored).select(table, self.contents, columns, *_parts(piece))
         order = ", ".join(blueprint.order() or [ROW_ID])
         query.sql = rows if self._in_order(piece, blueprint) else f"FROM ({rows}) ORDER BY {order}"
-        steps = iter([BuildStep(plan=blueprint.plan(query, streamed=False))])
-        lease.segments.add(blueprint.id)
+        built = self._call_build(piece.node, blueprint.plan(query, streamed=False), lease)
+        return [blueprint.segment(built)] if built.rows else []
+
+    def _call_build(self, node: str, plan: BuildPlan, lease: Lease) -> Built:
+        lease.segments.add(plan.segment)
         try:
-            built: Built = self.store.nodes.call(piece.node, "Build", steps, self.cancellation)
+            steps = iter([BuildStep(plan=plan)])
+            built: Built = self.store.nodes.call(node, "Build", steps, self.cancellation)
         finally:
             # If it failed, whatever is left of it is garbage.
-            self.store.copies.add(piece.node, [blueprint.id])
-        return [blueprint.segment(built)] if built.rows else []
+            self.store.copies.add(node, [plan.segment])
+        return built
 
     def _in_order(self, piece: Piece, blueprint: Blueprint) -> bool:
         """A plain scan of one segment keeps its order."""

@@ -243,7 +243,7 @@ class Upkeep:
                 )
         for view, segment in self._segments_of(table_id):
             step = (
-                view.renew
+                view.index
                 if compaction.lacks_index(view.table, segment)
                 else partial(self._purges.purge, view)
             )
@@ -269,7 +269,7 @@ class Upkeep:
                 for name in sorted(turns.keys() & self._store.holders(segment)):
                     stack.enter_context(locked(turns[name], cancellation))
                 view.cancellation = cancellation
-                view.renew(segment)
+                view.index(segment)
 
         try:
             with locked(self._arranging, cancellation), ThreadPoolExecutor(len(turns)) as pool:
