@@ -11,7 +11,7 @@ import grpc
 from google.protobuf.message import Message
 
 from wattdb_common.proto import storage_pb2_grpc, worker_pb2_grpc
-from wattdb_common.proto.storage_pb2 import BuildStep, Built
+from wattdb_common.proto.storage_pb2 import BuildStep, Built, CatalogChange, Done
 from wattdb_common.proto.worker_pb2 import Output, PipeName, Task
 
 _LENGTH_DELIMITED = 2
@@ -55,6 +55,7 @@ OUTPUT = RowsCodec(Output)
 BUILD_STEP = RowsCodec(BuildStep)
 
 _RUN, _PULL, _BUILD = "/wattdb.Worker/Run", "/wattdb.Worker/Pull", "/wattdb.Storage/Build"
+_WRITE_CATALOG = "/wattdb.Storage/WriteCatalog"
 
 
 class WorkerStub(worker_pb2_grpc.WorkerStub):
@@ -68,6 +69,10 @@ class StorageStub(storage_pb2_grpc.StorageStub):
     def __init__(self, channel: grpc.Channel) -> None:
         super().__init__(channel)
         self.Build = channel.stream_unary(_BUILD, BUILD_STEP.serialize, Built.FromString)
+        # On the wire this is a stream of one message, but gRPC starts no thread to send it.
+        self.WriteCatalogOnce = channel.unary_unary(
+            _WRITE_CATALOG, CatalogChange.SerializeToString, Done.FromString
+        )
 
 
 class FrameRows(grpc.ServerInterceptor):

@@ -73,9 +73,10 @@ def keys_of(
         name = subject.get("column_names", [""])[-1]
         column = table.column_named(name) if isinstance(table, Table) else None
         is_literal = value.get("literal", {}).get("kind") in ("INTEGER", "STRING")
-        if not (column and is_literal and value.get("query_location") in starts) or column.collation:
+        start = value.get("query_location", -1)
+        if not (column and is_literal and start in starts) or column.collation:
             return {}
-        keys[starts.index(value["query_location"])] = Key(column, casts)
+        keys[starts.index(start)] = Key(column, casts)
     return keys
 
 

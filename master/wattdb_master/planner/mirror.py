@@ -72,7 +72,6 @@ class Mirror:
         """A cursor that sees what `sql` mentions, or `everything`, as `definitions` has it."""
         with self.cursor() as cursor, duck_errors():
             apply_settings(cursor, settings.engine)
-            path = [each for each in settings.search_path if fold(each) in definitions.schemas]
             with self._lock:
                 self._forget_what_changed(definitions)
                 mentioned = definitions.mentioned_in(sql)
@@ -80,9 +79,7 @@ class Mirror:
                     self._create(relation)
                 for relation in mentioned:
                     self._fill(relation)
-                if path and path != [DEFAULT_SCHEMA]:
-                    listed = ",".join(f"{CATALOG_NAME}.{quote_name(each)}" for each in path)
-                    cursor.execute(f"SET search_path = {quote_text(listed)}")
+                use_search_path(cursor, settings, definitions)
                 # From here on, it does not see what other statements bring in or drop.
                 cursor.execute("BEGIN")
             yield cursor
@@ -153,6 +150,13 @@ class Mirror:
             cursor.execute(f"INSERT {into} {', '.join(nulls)} FROM drawn LIMIT 1")
             ignoring = "OR IGNORE" if table.unique_keys else ""
             cursor.execute(f"INSERT {ignoring} {into} {', '.join(values)} FROM drawn")
+
+
+def use_search_path(cursor: Cursor, settings: Settings, definitions: Definitions) -> None:
+    path = [each for each in settings.search_path if fold(each) in definitions.schemas]
+    if path and path != [DEFAULT_SCHEMA]:
+        listed = ",".join(f"{CATALOG_NAME}.{quote_name(each)}" for each in path)
+        cursor.execute(f"SET search_path = {quote_text(listed)}")
 
 
 def _in_order(definitions: Definitions) -> list[Relation]:

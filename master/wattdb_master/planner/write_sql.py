@@ -47,9 +47,15 @@ class _Writer:
         }
 
     def source(self, operator: Operator) -> str:
-        while _passes_on(operator) and operator.columns == operator.input.columns:
-            operator = operator.input
+        operator = _past_idle_projections(operator)
         return self._names.get(operator) or f"({self.query(operator)})"
+
+    def _filtered_source(self, operator: Operator) -> str:
+        """It may end in a WHERE. Each subquery that is saved spares DuckDB some planning."""
+        operator = _past_idle_projections(operator)
+        if isinstance(operator, tree.Filter) and operator not in self._names:
+            return f"{self.source(operator.input)} WHERE {_all(operator.conditions)}"
+        return self.source(operator)
 
     def query(self, operator: Operator) -> str:
         columns = _select(operator.columns)
@@ -66,10 +72,16 @@ class _Writer:
                 return f"SELECT {columns} FROM ({combined}) AS sides{_names(operator.columns)}"
             case tree.Opaque():
                 return self._opaque(operator)
-        source = self.source(operator.input)
-        match operator:
             case tree.Filter():
-                return f"SELECT {columns} FROM {source} WHERE {_all(operator.conditions)}"
+                condition = _all(operator.conditions)
+                return f"SELECT {columns} FROM {self.source(operator.input)} WHERE {condition}"
+            case tree.Own():
+                seat, owned_by = self._seat, operator.keys
+                partition = seat.partition_sql(operator.target, owned_by) if owned_by else 0
+                source = self.source(operator.input)
+                return f"SELECT {columns} FROM {source} WHERE {partition} = {seat.partition}"
+        source = self._filtered_source(operator.input)
+        match operator:
             case tree.Project(unnests=True):
                 every = _select({**dict.fromkeys(operator.columns), **operator.computed}, operator)
                 return f"SELECT {columns} FROM (SELECT {every} FROM {source})"
@@ -81,13 +93,10 @@ class _Writer:
                 keys = _listed(key.sql for key in operator.keys)
                 order = _order_by(operator.order)
                 return f"SELECT DISTINCT ON ({keys}) {columns} FROM {source}{order}"
-            case tree.Sort():
-                limit = "" if operator.limit is None else f" LIMIT {operator.limit}"
-                offset = f" OFFSET {operator.offset}" if operator.offset else ""
-                return f"SELECT {columns} FROM {source}{_order_by(operator.order)}{limit}{offset}"
-        assert isinstance(operator, tree.Own)
-        partition = self._seat.partition_sql(operator.target, operator.keys) if operator.keys else 0
-        return f"SELECT {columns} FROM {source} WHERE {partition} = {self._seat.partition}"
+        assert isinstance(operator, tree.Sort)
+        limit = "" if operator.limit is None else f" LIMIT {operator.limit}"
+        offset = f" OFFSET {operator.offset}" if operator.offset else ""
+        return f"SELECT {columns} FROM {source}{_order_by(operator.order)}{limit}{offset}"
 
     def _join(self, join: tree.Join) -> str:
         left, right = map(self.source, join.inputs)
@@ -111,8 +120,14 @@ class _Writer:
         return f"WITH {views} {query}" if views else query
 
 
-def _passes_on(operator: Operator) -> bool:
-    return isinstance(operator, tree.Project) and not operator.computed
+def _past_idle_projections(operator: Operator) -> Operator:
+    while (
+        isinstance(operator, tree.Project)
+        and not operator.computed
+        and operator.columns == operator.input.columns
+    ):
+        operator = operator.input
+    return operator
 
 
 def _aggregate(aggregate: tree.Aggregate, source: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 from wattdb_common.errors import ForbiddenError
@@ -90,9 +91,14 @@ class Journal:
             else:
                 records = self.local.records(known)
                 last.kept.extend(self.local.keys())
+        messages = catalog_messages(records, last)
+        first = next(messages)
         try:
             with self._nodes.calling(name) as stub:
-                stub.WriteCatalog(catalog_messages(records, last), timeout=CALL_TIMEOUT_S)
+                if first.version:
+                    stub.WriteCatalogOnce(first, timeout=CALL_TIMEOUT_S)
+                else:
+                    stub.WriteCatalog(chain([first], messages), timeout=CALL_TIMEOUT_S)
         except ForbiddenError:
             raise self._depose(name) from None
         with self.lock:

@@ -23,6 +23,7 @@ class Lane:
         self._job = job
         self._cancellation = cancellation
         self._asked: queue.SimpleQueue[float] = queue.SimpleQueue()
+        self._due_s = math.inf
         self._failures: dict[Hashable, tuple[int, float]] = {}
         self._attempted: set[Hashable] = set()
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
@@ -30,7 +31,8 @@ class Lane:
 
     def run_at(self, time_s: float) -> None:
         """Takes no lock, so a finalizer may call it. A run answers every request made before it."""
-        self._asked.put(time_s)
+        if time_s < self._due_s:
+            self._asked.put(time_s)
 
     def run_in(self, delay_s: float = 0.0) -> None:
         self.run_at(time.monotonic() + delay_s)
@@ -68,13 +70,13 @@ class Lane:
         self._thread.join(_STOP_S)
 
     def _run(self) -> None:
-        due_s = math.inf
         while not self._cancellation.error:
+            due_s = self._due_s
             wait_s = None if due_s == math.inf else min(max(due_s - time.monotonic(), 0), 1e6)
             try:
-                due_s = min(due_s, self._asked.get(timeout=wait_s))
+                self._due_s = min(due_s, self._asked.get(timeout=wait_s))
             except queue.Empty:
-                due_s = math.inf
+                self._due_s = math.inf
                 self._attempted.clear()
                 with suppress(WattError):
                     self.attempt(self._thread.name, self._job)

@@ -53,9 +53,9 @@ def apply_changes(
                     new = batch.filter(pc.not_equal(batch[ACTION], "DELETE"))
                 if new.num_rows and stored_names[0] in names:
                     new = new.select(stored_names)
-                    check_rows(context.cursor, table, new)
+                    check_rows(context, table, new)
                     if keys:
-                        new_keys.note(context.cursor, table, new)
+                        new_keys.note(context, table, new)
                     yield new
                 if observe and batch.num_rows:
                     observe(batch)

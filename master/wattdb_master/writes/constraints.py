@@ -2,20 +2,20 @@
 
 import pyarrow as pa
 
-from wattdb_common.engine.duck import Cursor
 from wattdb_common.engine.scans import register_rows
 from wattdb_common.errors import ConstraintError
 from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.definitions import Column, Table
-from wattdb_master.writes.context import Asker
+from wattdb_master.writes.context import Asker, Context
 
 
-def check_rows(cursor: Cursor, table: Table, batch: pa.RecordBatch) -> None:
+def check_rows(context: Context, table: Table, batch: pa.RecordBatch) -> None:
     for column in table.columns:
         if not column.nullable and _has_null(batch[column.stored_name]):
             raise _null_error(table, column)
     if not table.checks:
         return
+    cursor = context.cursor
     register_rows(cursor, "checked rows", batch.schema, batch)
     # DuckDB reads a check as an integer.
     broken = ", ".join(f"bool_or(CAST(({check}) AS INTEGER) = 0)" for check in table.checks)

@@ -1,13 +1,15 @@
 """All that one statement works with."""
 
 from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
 from wattdb_common.cancellation import Cancellation
-from wattdb_common.engine.duck import Cursor
+from wattdb_common.engine.duck import Cursor, interruptible
 from wattdb_common.errors import ConflictError, ConstraintError, InvalidError, NotFoundError
 from wattdb_master.catalog.definitions import Relation, Table, fold
 from wattdb_master.catalog.snapshot import Definitions, Snapshot
@@ -40,10 +42,16 @@ class Asker:
 class Context:
     queries: Queries
     workbench: Workbench
-    cursor: Cursor
-    """The statement's own, on the workbench."""
     transaction: Transaction
     statement: Statement
+    _until_end: ExitStack
+
+    @cached_property
+    def cursor(self) -> Cursor:
+        """The statement's own, on the workbench. Many statements need none."""
+        cursor = self._until_end.enter_context(self.workbench.cursor(self.statement.settings))
+        self._until_end.enter_context(interruptible(cursor, self.statement.cancellation))
+        return cursor
 
     @property
     def snapshot(self) -> Snapshot:

@@ -16,6 +16,8 @@ from wattdb_master.writes.phrases import Phrase
 from wattdb_master.writes.selections import as_stored, assigned, columns_named, inserted
 from wattdb_master.writes.workbench import computed, empty_copy
 
+_FEW_TOKENS = 100
+
 
 def given_columns(context: Context, insert: Insert) -> list[Column]:
     """The columns for which the statement has values, in its order."""
@@ -52,13 +54,17 @@ def select_offered(context: Context, insert: Insert) -> str:
 
 
 def constant_rows(context: Context, insert: Insert) -> Iterator[pa.RecordBatch] | None:
-    """A VALUES list that reads nothing needs no plan, and DuckDB's own INSERT casts it fastest."""
+    """A VALUES list that reads nothing needs no plan."""
     rows = _constant_values(insert)
     if rows is None:
         return None
     table, cursor = insert.table, context.cursor
     if _calls_any(rows):
         context.check(f"VALUES {rows}")
+    if len(rows.texts) <= _FEW_TOKENS:
+        columns = {column.stored_name: column.type for column in table.columns}
+        return iter(computed(cursor, select_offered(context, insert), columns))
+    # DuckDB's own INSERT has a higher fixed cost, but casts many values faster.
     name = empty_copy(cursor, table)
     names = ", ".join(quote_name(column.name) for column in given_columns(context, insert))
     cursor.execute(f"INSERT INTO {name} ({names}) VALUES {rows}")

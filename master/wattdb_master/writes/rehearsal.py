@@ -15,7 +15,7 @@ from duckdb import _seam
 
 from wattdb_common.engine.duck import Cursor
 from wattdb_common.errors import InvalidError, UnsupportedError
-from wattdb_common.quoting import quote_name, quote_text
+from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.definitions import (
     CATALOG_NAME,
     DEFAULT_SCHEMA,
@@ -27,6 +27,7 @@ from wattdb_master.catalog.definitions import (
     View,
     fold,
 )
+from wattdb_master.planner.mirror import use_search_path
 from wattdb_master.writes.context import SYSTEM_SCHEMAS, Context
 from wattdb_master.writes.phrases import Phrase
 
@@ -75,9 +76,7 @@ def rehearse(context: Context, sql: str, *, with_schemas_filled: bool = False) -
                 relation = replace(relation, sql=f"CREATE VIEW {relation.quoted} {EMPTY_VIEW}")
             for each in relation.statements:
                 cursor.execute(each)
-        path = [each for each in settings.search_path if fold(each) in definitions.schemas]
-        listed = ",".join(f"{CATALOG_NAME}.{quote_name(each)}" for each in path or [DEFAULT_SCHEMA])
-        cursor.execute(f"SET search_path = {quote_text(listed)}")
+        use_search_path(cursor, settings, definitions)
 
         script = " ".join([sql, *(s for each in mentioned.values() for s in each.statements)])
         kinds = [kind for kind, words in _MADE_BY.items() if re.search(words, script, re.I)]
@@ -146,7 +145,7 @@ def _relation(cursor: Cursor, rows: dict[str, list[_Row]]) -> Relation:
         columns=(),
         next_column_id=len(rows["columns"]) + 1,
     )
-    types = cursor.sql(f"FROM {table.quoted}").types
+    types = _seam.bind(cursor, f"FROM {table.quoted}").types
     columns = (_column(row, type_) for row, type_ in zip(rows["columns"], types, strict=True))
     table = replace(table, columns=tuple(columns))
 

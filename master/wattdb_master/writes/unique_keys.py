@@ -13,7 +13,7 @@ from weakref import WeakKeyDictionary
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wattdb_common.engine.duck import Cursor, duck_errors
+from wattdb_common.engine.duck import duck_errors
 from wattdb_common.engine.scans import register_rows, rereadable, table_of
 from wattdb_common.errors import ConstraintError
 from wattdb_common.quoting import quote_name, quote_text
@@ -40,16 +40,13 @@ class NewKeys:
     values: dict[int, set[str]] = field(default_factory=dict)
     """As text, by their column's id. They are all only while there are few rows."""
 
-    def note(self, cursor: Cursor, table: Table, batch: pa.RecordBatch) -> None:
+    def note(self, context: Context, table: Table, batch: pa.RecordBatch) -> None:
         self.rows += batch.num_rows
         if self.rows > _LOOKED_UP_MAX:
             return
-        columns = [table.column(each) for key in table.unique_keys for each in key.columns]
-        lists = ", ".join(f"list(CAST({column.stored_name} AS VARCHAR))" for column in columns)
-        new = rereadable(batch.schema, [batch], batch.num_rows)
-        found = table_of(cursor, f"SELECT {lists} FROM added", added=new)
-        for column, (values,) in zip(columns, found.columns, strict=True):
-            self.values.setdefault(column.id, set()).update(set(values.as_py()) - {None})
+        for column_id in {each for key in table.unique_keys for each in key.columns}:
+            texts = _as_text(context, batch.select([table.column(column_id).stored_name]))
+            self.values.setdefault(column_id, set()).update(texts.drop_null().to_pylist())
 
     def include(self, later: NewKeys) -> None:
         if not self.rows:
@@ -62,6 +59,14 @@ class NewKeys:
         self.rows += later.rows
         if self.rows > _LOOKED_UP_MAX:
             self.values = {}
+
+
+def _as_text(context: Context, keys: pa.RecordBatch) -> pa.Array | pa.ChunkedArray:
+    """As DuckDB spells the values of their one column."""
+    if pa.types.is_integer(keys[0].type):
+        return keys[0].cast(pa.string())
+    scan = rereadable(keys.schema, [keys], keys.num_rows)
+    return table_of(context.cursor, "SELECT CAST(#1 AS VARCHAR) FROM added", added=scan)[0]
 
 
 class _AddedKeys:

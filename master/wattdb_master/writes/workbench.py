@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from wattdb_common.config import MasterConfig
-from wattdb_common.engine.batches import empty_batch, read_lossless
+from wattdb_common.engine.batches import Columns, empty_batch, read_lossless
 from wattdb_common.engine.duck import Cursor, apply_settings, duck_errors, open_database
 from wattdb_common.engine.swap import Swap
 from wattdb_common.quoting import quote_name
@@ -53,7 +53,7 @@ def empty_copy(cursor: Cursor, table: Table) -> str:
     return name
 
 
-def computed(cursor: Cursor, sql: str) -> list[pa.RecordBatch]:
+def computed(cursor: Cursor, sql: str, columns: Columns | None = None) -> list[pa.RecordBatch]:
     """All of a small result at once, so that the cursor is free again."""
-    reader = read_lossless(cursor, sql, BATCH_ROWS)
+    reader = read_lossless(cursor, sql, BATCH_ROWS, columns)
     return list(reader) or [empty_batch(reader.schema)]

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from wattdb_common.config import MasterConfig
 from wattdb_common.engine.batches import use_plain_types
-from wattdb_common.engine.duck import interruptible
+from wattdb_common.engine.duck import duck_errors
 from wattdb_common.errors import InvalidError
 from wattdb_common.quoting import quote_name
 from wattdb_master.catalog.snapshot import Snapshot
@@ -123,11 +123,9 @@ class Writes:
 
     @contextmanager
     def _context(self, transaction: Transaction, statement: Statement) -> Iterator[Context]:
-        with ExitStack() as stack:
-            cursor = stack.enter_context(self._workbench.cursor(statement.settings))
-            stack.enter_context(interruptible(cursor, statement.cancellation))
-            stack.enter_context(transaction.savepoint())
-            yield Context(self._queries, self._workbench, cursor, transaction, statement)
+        statement.cancellation.check()
+        with duck_errors(statement.cancellation), transaction.savepoint(), ExitStack() as stack:
+            yield Context(self._queries, self._workbench, transaction, statement, stack)
 
     @contextmanager
     def _returning(
