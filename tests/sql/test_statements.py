@@ -111,6 +111,11 @@ def test_a_connections_settings_are_its_own(cluster, shop):
     other.close()
 
 
+def test_a_query_over_a_table_knows_its_own_text(shop):
+    sql = "SELECT DISTINCT current_query() FROM sale"
+    assert shop.rows(sql) == [(sql,)]
+
+
 def test_a_script_runs_in_order_and_gives_its_last_result(twins):
     script = "CREATE TABLE t (a INT); INSERT INTO t VALUES (1), (2); SELECT sum(a) FROM t; -- end"
     assert twins.rows(script) == [(3,)]

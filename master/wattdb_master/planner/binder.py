@@ -204,7 +204,7 @@ class Binder:
                     generates=references.generates,
                     system_tables=checked.system_tables,
                 )
-            fold_session(cursor, checked.query, (table for _, table in references.tables))
+            fold_session(cursor, checked.query, (table for _, table in references.tables), sql)
             expressions = ExpressionReader(self._mirror.functions)
             reader = PlanReader(expressions, definitions)
             root = reader.as_written(checked.query, references, len(columns), reason)
@@ -270,6 +270,8 @@ def _reason_not_to_export(references: References, settings: Settings) -> str | N
         return "no stored table"
     if references.system:
         return "a join with the catalog"
+    if "current_query" in references.words:
+        return "a query that asks for its own text"
     return "an aggregate's exported state" if references.exports_state else None
 
 

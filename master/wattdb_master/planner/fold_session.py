@@ -13,10 +13,14 @@ from wattdb_master.planner.parameters import with_literals
 from wattdb_master.planner.syntax import Node
 
 _BARE = {"current_catalog", "current_schema"}
-_CALLS = {*_BARE, "current_database", "current_schemas", "current_setting", "in_search_path"}
+_CALLS = {
+    *_BARE,
+    *("current_database", "current_query", "current_schemas", "current_setting", "in_search_path"),
+}
 
 
-def fold_session(cursor: Cursor, query: Node, tables: Iterable[Table]) -> None:
+def fold_session(cursor: Cursor, query: Node, tables: Iterable[Table], text: str) -> None:
+    """`text` is the query as it was sent."""
     nodes = list(syntax.walk(query))
     columns = {column.name for table in tables for column in table.columns}
     for node in nodes:
@@ -32,6 +36,7 @@ def fold_session(cursor: Cursor, query: Node, tables: Iterable[Table]) -> None:
             continue
         (sql,) = syntax.to_sql(cursor, [syntax.select([node])])
         ((value,),) = cursor.execute(sql).fetchall()
+        value = text if name == "current_query" else value
         alias = cursor.description[0][0]
         (literal,) = syntax.parse(cursor, with_literals("SELECT ?", {"1": value}))["select_list"]
         syntax.overwrite(node, {**literal, "alias": alias})
