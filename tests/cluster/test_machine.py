@@ -83,13 +83,28 @@ def test_a_containers_limits_count(tmp_path, groups, files):
     assert (usable_cores(tmp_path), usable_memory_bytes(tmp_path)) == (1, 2**28)
 
 
+class Clock:
+    now = 0.0
+
+    def monotonic(self):
+        return self.now
+
+
+def test_a_start_counts_as_no_loss_against_always_on_but_a_wake_does(monkeypatch):
+    monkeypatch.setattr(accounts, "time", clock := Clock())
+    account = accounts.Account(profile := load_profile("atom"), cores=1, state=State.DOWN)
+
+    def saved_after(*states):
+        for state in states:
+            account.enter(state)
+            clock.now += 1
+        return account.always_on_joules - account.joules
+
+    assert saved_after(State.WAKING, State.AWAKE) == 0
+    assert saved_after(State.ASLEEP, State.WAKING) == 2 * profile.idle_w - 2.5 - 26
+
+
 def test_joules_follow_state_and_work(monkeypatch):
-    class Clock:
-        now = 0.0
-
-        def monotonic(self):
-            return self.now
-
     monkeypatch.setattr(accounts, "time", clock := Clock())
     account = accounts.Account(load_profile("atom"), cores=0.5, state=State.AWAKE)
     clock.now += 10

@@ -30,7 +30,9 @@ class Account:
         self._fixed_w = fixed_w
         self._joules = dict.fromkeys(USES, 0.0)
         self._waiting = dict.fromkeys(USES, 0.0)
-        self._not_awake_s = 0.0
+        self._is_starting = False
+        self._unslept_joules = 0.0
+        """What it would have drawn while it was not awake, had it never slept."""
         self._settled_at = time.monotonic()
 
     @property
@@ -59,7 +61,7 @@ class Account:
     def always_on_joules(self) -> float:
         """What the same time and work would have taken, had the machine never slept."""
         by_use = self.joules_by_use()
-        return by_use["work"] + by_use["idle"] + self.profile.idle_w * self._not_awake_s
+        return by_use["work"] + by_use["idle"] + self._unslept_joules
 
     def joules_by_use(self) -> dict[str, float]:
         self._settle()
@@ -71,6 +73,7 @@ class Account:
 
     def enter(self, state: State) -> None:
         self._settle()
+        self._is_starting = (self._state, state) == (State.DOWN, State.WAKING)
         self._state = state
         if state in (State.ASLEEP, State.DOWN):
             self.cpu = 0.0
@@ -98,7 +101,10 @@ class Account:
         elapsed_s, self._settled_at = now - self._settled_at, now
         resting_w = self._fixed_w + node_watts(self.profile, self._state, cpu=0.0)
         self._waiting[_RESTING_USE.get(self._state, "idle")] += resting_w * elapsed_s
-        self._not_awake_s += elapsed_s if self._state in _RESTING_USE else 0.0
+        if self._state in _RESTING_USE:
+            # A machine that never sleeps must start too.
+            unslept_w = resting_w if self._is_starting else self.profile.idle_w
+            self._unslept_joules += unslept_w * elapsed_s
         if self.measured_w is None:
             self._book(1.0)
 
