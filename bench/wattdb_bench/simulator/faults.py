@@ -13,12 +13,13 @@ from random import Random
 
 from wattdb_bench.simulator.agenda import Agenda
 from wattdb_bench.simulator.faulty_node import HEARTBEAT_S, FaultyNode, Network
+from wattdb_common.config import Role
 from wattdb_common.errors import WattError
 from wattdb_common.profiles import load_profile, profile_names
 from wattdb_master.energy import messages
 from wattdb_master.energy.controls import Controls
 from wattdb_master.energy.governor import Governor
-from wattdb_master.energy.messages import Demand, Event, Grant, Needs, NodeSpec, Pin, Role, State
+from wattdb_master.energy.messages import Demand, Event, Grant, Needs, NodeSpec, Pin, State
 from wattdb_master.energy.policies import POLICY_NAMES, load_policy
 
 FAULTY_S = 300.0

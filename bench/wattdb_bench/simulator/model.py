@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from wattdb_common.config import Role
 from wattdb_common.errors import InvalidError
 from wattdb_common.profiles import Profile
-from wattdb_master.energy.messages import GIGABIT_BYTES_PER_S, Needs, NodeSpec, Role
+from wattdb_master.energy.messages import GIGABIT_BYTES_PER_S, Needs, NodeSpec
 
 NODES_MAX = 10_000
 

@@ -7,9 +7,10 @@ awake nodes, and then the policy.
 import math
 from collections.abc import Iterable
 
+from wattdb_common.config import Role
 from wattdb_common.profiles import Profile
 from wattdb_master.energy.lifecycle import Lifecycle
-from wattdb_master.energy.messages import Needs, Placement, Role, State
+from wattdb_master.energy.messages import Needs, Placement, State
 from wattdb_master.energy.node import Node
 from wattdb_master.energy.policies import Decision, Policy
 from wattdb_master.energy.pool import Pool, suspend_order, wake_order

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from datetime import datetime, time
 
+from wattdb_common.config import Role
 from wattdb_common.errors import InvalidError
-from wattdb_master.energy.messages import NodeSpec, Role
+from wattdb_master.energy.messages import NodeSpec
 
 DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _DAY_S = 86_400

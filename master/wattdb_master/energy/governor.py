@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 
+from wattdb_common.config import Role
 from wattdb_common.profiles import Profile
 from wattdb_master.energy import messages
 from wattdb_master.energy.controller import EnergyController
@@ -80,7 +81,7 @@ class Governor:
         self._commands.clear()
         return commands
 
-    def _make_policies(self, policy: PolicyFactory) -> dict[messages.Role, Policy]:
+    def _make_policies(self, policy: PolicyFactory) -> dict[Role, Policy]:
         return {role: Guarded(policy(), self._commands) for role in self._lifecycle.pools}
 
     def _hear_of(self, node: Node, event: Event, now: float) -> None:

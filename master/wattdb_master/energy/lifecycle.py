@@ -8,13 +8,13 @@ state, and finds out what a node is really doing when a message has gone astray.
 
 import math
 
+from wattdb_common.config import Role
 from wattdb_master.energy.controls import Controls
 from wattdb_master.energy.messages import (
     Command,
     NodeSpec,
     Pin,
     Probe,
-    Role,
     State,
     Suspend,
     Transition,

@@ -12,9 +12,9 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Literal
 
+from wattdb_common.config import Role
 from wattdb_common.profiles import Profile
 
-Role = Literal["storage", "processing"]
 Placement = Literal["auto", "storage", "processing"]
 Pin = Literal["auto", "awake", "asleep"]
 Needs = frozenset[frozenset[str]]

@@ -4,7 +4,8 @@ from bisect import bisect_left, insort
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from wattdb_master.energy.messages import Role, State
+from wattdb_common.config import Role
+from wattdb_master.energy.messages import State
 from wattdb_master.energy.node import Node
 
 if TYPE_CHECKING:

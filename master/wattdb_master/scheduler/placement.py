@@ -3,8 +3,9 @@
 import math
 from collections.abc import Collection, Iterable
 
+from wattdb_common.config import Role
 from wattdb_master.energy.lifecycle import Lifecycle
-from wattdb_master.energy.messages import Role, State
+from wattdb_master.energy.messages import State
 from wattdb_master.energy.node import Node
 from wattdb_master.energy.policies.base import Policy
 from wattdb_master.energy.pool import Pool

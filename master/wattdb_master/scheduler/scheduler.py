@@ -2,8 +2,9 @@
 
 import math
 
+from wattdb_common.config import Role
 from wattdb_master.energy.lifecycle import Lifecycle
-from wattdb_master.energy.messages import Command, Demand, Grant, Needs, Refuse, Role, State
+from wattdb_master.energy.messages import Command, Demand, Grant, Needs, Refuse, State
 from wattdb_master.energy.node import Node
 from wattdb_master.energy.policies.base import Policy
 from wattdb_master.energy.pool import Pool
