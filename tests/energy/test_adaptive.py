@@ -62,6 +62,16 @@ def test_a_crowd_wakes_several_nodes_at_once_and_each_takes_work_as_it_comes_up(
     assert max(query.latency_s for query in queries) <= 10
 
 
+def test_a_load_that_climbs_past_the_whole_cluster_meets_a_short_queue():
+    story, queries = asleep(*NINE[:6], latency_target_s=10), []
+    for nodes, seconds in [*((step / 2, 8) for step in range(1, 12)), (8, 8), (3, 30)]:
+        for _ in range(round(2 * nodes * seconds)):
+            queries.append(story.query(0.5))
+            story.wait(0.5 / nodes)
+    story.wait(20)
+    assert max(query.latency_s for query in queries) <= 10
+
+
 @pytest.mark.parametrize("target_s", [None, 10])
 def test_steady_load_settles_near_the_nodes_that_it_needs(target_s):
     story = Story(*NINE, latency_target_s=target_s)

@@ -25,6 +25,9 @@ PAYBACK = 2.2
 LAST_NODE_PAYBACK = 5.0
 FORESIGHT = 0.7
 """For how much of a wake the present rate of arrivals is expected to last."""
+RESERVE = 0.15
+"""Once a rising load leaves less than this share of the pool, queries are planned to wait less."""
+SHORTEST_WAIT_SHARE = 0.6
 SCARCITY = 10.0
 """With every wear budget empty, a wake is priced at this many times the gap between new ones."""
 LINGER_S = 30.0
@@ -125,7 +128,7 @@ class Adaptive(Policy):
     ) -> float:
         """The capacity to wake now, for the queue and for what will join it during the wake."""
         speed = usual.cores / pool.slowdown
-        usable = self._caution.usable_share(now)
+        usable = self._caution.usable_share(now) * self._recoverable_share(pool)
         planned_s, wake_s, wait_s = self._planned_s, usual.wake_s, usable * self._wait_s(speed)
         # However long a query is, all that it can do to the others is to take one node.
         horizon_s = FORESIGHT * wake_s + wait_s
@@ -160,6 +163,14 @@ class Adaptive(Policy):
         if capacity or lacking or projected > speed:
             return max(lacking, min(projected, (len(queue) + arriving_s) * speed + capacity))
         return 0.0
+
+    def _recoverable_share(self, pool: Pool) -> float:
+        """Only capacity beyond the load can work off a queue, so with little it must stay short."""
+        if not self._forecast.rising:
+            return 1.0
+        nodes = (*pool.serving.values(), *pool.waking.values(), *pool.resting.values())
+        use = self._forecast.smooth_cpu_per_s * pool.slowdown / sum(node.cores for node in nodes)
+        return min(max((1 - use) / RESERVE, SHORTEST_WAIT_SHARE), 1.0)
 
     def _standing_queue(self, pool: Pool, usual: Node, now: float) -> int:
         """How many queries without a target have been waiting all along: speed comes first."""

@@ -5,6 +5,7 @@ import math
 _WINDOWS = 6
 _SURPRISE = 3.3
 """In standard deviations: how far a short window must be from the longer ones to be believed."""
+_RISE = 1.25
 
 
 class Forecast:
@@ -23,9 +24,19 @@ class Forecast:
         self._updated_s = -math.inf
 
     @property
+    def rising(self) -> bool:
+        """For longer than a burst lasts."""
+        return self._rates[3] > _RISE * self._rates[-1]
+
+    @property
+    def smooth_cpu_per_s(self) -> float:
+        """Moved by neither a short lull nor a short burst."""
+        return self._rates[2] * self.mean_work_s
+
+    @property
     def lasting_cpu_per_s(self) -> float:
         """Not yet lowered by a lull that may be short."""
-        return max(self.queries_per_s, self._rates[2]) * self.mean_work_s
+        return max(self.queries_per_s * self.mean_work_s, self.smooth_cpu_per_s)
 
     @property
     def heavy_work_s(self) -> float:
