@@ -54,3 +54,17 @@ def test_a_value_that_arrow_would_change_is_an_error(shop, source, value, cause)
 def test_bits_and_numbers_of_any_length_come_as_text(shop):
     sql = "SELECT '0101'::BIT, (repeat('9', 50) || id)::BIGNUM FROM sale WHERE id = 3"
     assert shop.rows(sql) == [("0101", "9" * 50 + "3")]
+
+
+def test_sums_of_the_largest_decimals_keep_their_values_and_types(twins):
+    twins.run(
+        f"""CREATE TABLE edge {SHARDED} AS SELECT id, (id * 99.99)::DECIMAL(4, 2) AS small,
+        (id * 9999999999999.99)::DECIMAL(15, 2) AS large FROM range(-1, 2) t(id)"""
+    )
+    sums = [
+        f"{left} {sign} {right}"
+        for left in ("small", "large", "(large - 1)")
+        for sign in "+-"
+        for right in ("1", "0.999", "2147483647", "small", "99999999999999.99::DECIMAL(16, 2)")
+    ]
+    twins.check(f"SELECT {', '.join(f'{each}, typeof({each})' for each in sums)} FROM edge")

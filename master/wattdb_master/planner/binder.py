@@ -1,7 +1,7 @@
 """From the text of a SELECT to a plan. DuckDB binds and optimises it."""
 
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 
 import duckdb
@@ -21,10 +21,11 @@ from wattdb_master.planner.carry_row_ids import carry_row_ids
 from wattdb_master.planner.collations import sensitive_function, strip_collations
 from wattdb_master.planner.constants import Constants, lift_constants
 from wattdb_master.planner.drop_sorts import drop_sorts
-from wattdb_master.planner.fold_session import fold_session
-from wattdb_master.planner.forms import KnownForm, KnownForms, form_of, literals_of
+from wattdb_master.planner.fold_session import OWN_TEXT, fold_session
+from wattdb_master.planner.forms import KnownForm, KnownForms, form_key, literals_of
 from wattdb_master.planner.look_ups import Keys, LookUp, keys_of, look_up_of
 from wattdb_master.planner.mirror import Mirror
+from wattdb_master.planner.narrow_decimals import narrow_decimals
 from wattdb_master.planner.parameters import Values, with_literals
 from wattdb_master.planner.plan import ClusterPlan, MasterPlan, Plan
 from wattdb_master.planner.prune_columns import prune_columns
@@ -95,7 +96,8 @@ class Binder:
         definitions = snapshot.definitions
         filled = with_literals(sql, values) if values else sql
         reason = checked = None
-        if not (form := self._known_forms.get(filled, definitions, settings)):
+        key = form_key(filled, definitions, settings)
+        if not (form := self._known_forms.get(key)):
             checked = self.check(filled, definitions, settings)
             references = checked.references
             reason = _reason_not_to_export(references, settings)
@@ -106,12 +108,12 @@ class Binder:
             keys = keys_of(checked.query, starts, definitions, path) if is_plain else {}
             form = KnownForm(repeatable, keys)
             if reason is None:
-                self._known_forms.put(filled, definitions, settings, references, form)
+                self._known_forms.put(key, filled, references, form)
         plan: Plan
         try:
             if reason:
                 raise UnreadableError(reason)
-            plan = self._plan_with_keys(form.keys, sql, values, filled, snapshot, settings)
+            plan = self._plan_with_keys(key, form.keys, sql, values, filled, snapshot, settings)
         except UnreadableError as error:
             plan = self._plan_as_written(
                 sql, values, filled, snapshot, settings, str(error), checked
@@ -121,6 +123,7 @@ class Binder:
 
     def _plan_with_keys(
         self,
+        form: Hashable,
         keys: Keys,
         sql: str,
         values: Values,
@@ -132,8 +135,7 @@ class Binder:
         if not (keys and all(key.takes(literals[at]) for at, key in keys.items())):
             return self._plan_exported(sql, values, filled, snapshot, settings)
         others = tuple(literal for at, literal in enumerate(literals) if at not in keys)
-        text = form_of(filled), others, sql if values else None
-        cache_key = text, snapshot.definitions, settings.meaning
+        cache_key = form, others, sql if values else None
         if look_up := self._look_ups.get(cache_key):
             constants = look_up.constants(literals)
             if look_up.plan.template.fits(snapshot, constants):
@@ -226,6 +228,8 @@ class Binder:
             query = syntax.parse(cursor, exported)
         except UnsupportedError:
             raise UnreadableError(_NOT_EXPORTED) from None
+        if "DECIMAL" in exported:
+            narrow_decimals(query)
         collated = "COLLATE" in exported and strip_collations(query)
         expressions = ExpressionReader(self._mirror.functions)
         root = PlanReader(expressions, definitions).exported(query, width)
@@ -270,7 +274,7 @@ def _reason_not_to_export(references: References, settings: Settings) -> str | N
         return "no stored table"
     if references.system:
         return "a join with the catalog"
-    if "current_query" in references.words:
+    if OWN_TEXT in references.words:
         return "a query that asks for its own text"
     return "an aggregate's exported state" if references.exports_state else None
 

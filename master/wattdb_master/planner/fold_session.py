@@ -12,10 +12,11 @@ from wattdb_master.planner import syntax
 from wattdb_master.planner.parameters import with_literals
 from wattdb_master.planner.syntax import Node
 
+OWN_TEXT = "current_query"
 _BARE = {"current_catalog", "current_schema"}
 _CALLS = {
     *_BARE,
-    *("current_database", "current_query", "current_schemas", "current_setting", "in_search_path"),
+    *(OWN_TEXT, "current_database", "current_schemas", "current_setting", "in_search_path"),
 }
 
 
@@ -36,7 +37,7 @@ def fold_session(cursor: Cursor, query: Node, tables: Iterable[Table], text: str
             continue
         (sql,) = syntax.to_sql(cursor, [syntax.select([node])])
         ((value,),) = cursor.execute(sql).fetchall()
-        value = text if name == "current_query" else value
+        value = text if name == OWN_TEXT else value
         alias = cursor.description[0][0]
         (literal,) = syntax.parse(cursor, with_literals("SELECT ?", {"1": value}))["select_list"]
         syntax.overwrite(node, {**literal, "alias": alias})

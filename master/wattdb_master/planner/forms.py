@@ -47,23 +47,15 @@ class KnownForms:
     def __init__(self) -> None:
         self._known: Cache[KnownForm] = Cache(_FORMS_BYTES_MAX)
 
-    def get(self, sql: str, definitions: Definitions, settings: Settings) -> KnownForm | None:
-        return self._known.get(_key(sql, definitions, settings))
+    def get(self, key: Hashable) -> KnownForm | None:
+        return self._known.get(key)
 
-    def put(
-        self,
-        sql: str,
-        definitions: Definitions,
-        settings: Settings,
-        references: References,
-        known: KnownForm,
-    ) -> None:
+    def put(self, key: Hashable, sql: str, references: References, known: KnownForm) -> None:
         # A table may be named by a string, and another string would name another.
         folded = fold(sql)
         if not any(quote_text(fold(name)) in folded for name in references.names):
-            size_bytes = len(sql) + 500 * (1 + len(known.keys))
-            self._known.put(_key(sql, definitions, settings), known, size_bytes)
+            self._known.put(key, known, len(sql) + 500 * (1 + len(known.keys)))
 
 
-def _key(sql: str, definitions: Definitions, settings: Settings) -> Hashable:
+def form_key(sql: str, definitions: Definitions, settings: Settings) -> Hashable:
     return form_of(sql), definitions, settings.meaning
