@@ -48,25 +48,21 @@ def test_a_cold_buffer_and_then_cpu(twins):
 
 
 def test_the_queue(slow, twins):
-    pairs = "SELECT a.id FROM t a, t b WHERE hash(a.id, b.id) % {} = 0 LIMIT 1"
+    """The hog is expected to fill the nodes' memory, which it keeps even if it gets no CPU."""
+    pairs = f"SELECT a.id, b.id FROM t a, t b WHERE hash(a.id, b.id) % {10**18} = 0 ORDER BY ALL"
 
     def hog():
         with wattdb.connect(slow.url) as connection, connection.cursor() as cursor:
             cursor.execute("USE bottlenecks; SET statement_timeout = '6s'")
             with pytest.raises(Exception, match="timeout"):
-                cursor.execute(pairs.format(10**18)).fetchall()
+                cursor.execute(pairs).fetchall()
 
-    def behind_hogs():
-        with ThreadPoolExecutor() as threads:
-            hogs = [threads.submit(hog) for _ in range(3)]
-            eventually(lambda: twins.rows("FROM sys.queries WHERE state = 'queued'"))
-            named = bottleneck(twins, pairs.format(2))
-        for each in hogs:
-            each.result()
-        return named
-
-    # On a busy machine the hogs may get so little CPU that the scheduler lets others past them.
-    assert "the queue" in (behind_hogs() for _ in range(5))
+    with ThreadPoolExecutor() as threads:
+        hogs = [threads.submit(hog) for _ in range(2)]
+        eventually(lambda: twins.rows("FROM sys.queries WHERE state = 'queued'"))
+        assert bottleneck(twins, "SELECT count(DISTINCT id) FROM t") == "the queue"
+    for each in hogs:
+        each.result()
 
 
 def test_skew(twins):
