@@ -54,8 +54,11 @@ class _Writer:
         """It may end in a WHERE. Each subquery that is saved spares DuckDB some planning."""
         operator = _past_idle_projections(operator)
         if isinstance(operator, tree.Filter) and operator not in self._names:
-            return f"{self.source(operator.input)} WHERE {_all(operator.conditions)}"
+            return self._where(operator)
         return self.source(operator)
+
+    def _where(self, operator: tree.Filter) -> str:
+        return f"{self.source(operator.input)} WHERE {_all(operator.conditions)}"
 
     def query(self, operator: Operator) -> str:
         columns = _select(operator.columns)
@@ -73,8 +76,7 @@ class _Writer:
             case tree.Opaque():
                 return self._opaque(operator)
             case tree.Filter():
-                condition = _all(operator.conditions)
-                return f"SELECT {columns} FROM {self.source(operator.input)} WHERE {condition}"
+                return f"SELECT {columns} FROM {self._where(operator)}"
             case tree.Own():
                 seat, owned_by = self._seat, operator.keys
                 partition = seat.partition_sql(operator.target, owned_by) if owned_by else 0

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from wattdb_common.engine.resources import duckdb_memory_bytes
-from wattdb_common.proto.storage_pb2 import BuildPlan, Built, Query, SegmentFile
+from wattdb_common.proto.storage_pb2 import BuildPlan, Built, Query
 from wattdb_master.catalog.buckets import Range, is_integer
 from wattdb_master.catalog.contents import BUCKET, ROW_ID, Segment, StoredColumn, new_id
 from wattdb_master.catalog.definitions import Column, Table
 from wattdb_master.planner.comparisons import ranker
 from wattdb_master.store.placement import Shard
+from wattdb_master.store.replication import file_of
 
 SMALL_BYTES = 4_000_000
 BANDED_ROWS_MIN = 500_000
@@ -43,7 +44,7 @@ def bands_of(table: Table, shard: Shard) -> int:
 def indexing_plan(segment: Segment, added: Sequence[Column]) -> BuildPlan:
     return BuildPlan(
         segment=new_id(),
-        copy_of=SegmentFile(id=segment.id, checksum=segment.checksum),
+        copy_of=file_of(segment),
         indexes=[column.stored_name for column in added],
     )
 

@@ -48,7 +48,7 @@ class Replication:
 
             def fetch(source: str) -> None:
                 address = self._nodes.cluster.address(source)
-                request = FetchRequest(file=_file(segment), node=source, address=address)
+                request = FetchRequest(file=file_of(segment), node=source, address=address)
                 self._nodes.call(target, "Fetch", request, cancellation)
 
             self._from_any_holder(segment, fetch, cancellation, wake)
@@ -86,7 +86,7 @@ class Replication:
 
     def verify(self, name: str, segments: Sequence[Segment], cancellation: Cancellation) -> bool:
         """Have a running node check its copies, and forget the bad ones. True if any was."""
-        request = SegmentFiles(files=map(_file, segments))
+        request = SegmentFiles(files=map(file_of, segments))
         bad = self._nodes.call(name, "Verify", request, cancellation).ids
         if bad:
             log.warning("%s has lost segments, or holds them damaged: %s", name, ", ".join(bad))
@@ -114,7 +114,7 @@ class Replication:
         spares = self._copies.spares
 
         def chunks() -> Iterator[Chunk]:
-            yield Chunk(file=_file(segment))
+            yield Chunk(file=file_of(segment))
             # If it cannot be read, the node finds that the checksum is wrong.
             with suppress(WattError):
                 yield from (Chunk(data=data) for data in spares.chunks(segment.id))
@@ -132,7 +132,7 @@ class Replication:
     def _make_spare(self, segment: Segment, cancellation: Cancellation, wake: bool) -> None:
         def read(source: str) -> None:
             with self._nodes.calling(source, cancellation) as stub:
-                call = stub.Read(_file(segment))
+                call = stub.Read(file_of(segment))
                 try:
                     with cancellation.calling(call.cancel):
                         data = (chunk.data for chunk in call)
@@ -171,5 +171,5 @@ class Replication:
         raise failure
 
 
-def _file(segment: Segment) -> SegmentFile:
+def file_of(segment: Segment) -> SegmentFile:
     return SegmentFile(id=segment.id, checksum=segment.checksum)

@@ -44,8 +44,9 @@ class NewKeys:
         self.rows += batch.num_rows
         if self.rows > _LOOKED_UP_MAX:
             return
-        for column_id in {each for key in table.unique_keys for each in key.columns}:
-            texts = _as_text(context, batch.select([table.column(column_id).stored_name]))
+        ids = list({each for key in table.unique_keys for each in key.columns})
+        keys = batch.select([table.column(column_id).stored_name for column_id in ids])
+        for column_id, texts in zip(ids, _as_text(context, keys), strict=True):
             self.values.setdefault(column_id, set()).update(texts.drop_null().to_pylist())
 
     def include(self, later: NewKeys) -> None:
@@ -61,12 +62,13 @@ class NewKeys:
             self.values = {}
 
 
-def _as_text(context: Context, keys: pa.RecordBatch) -> pa.Array | pa.ChunkedArray:
-    """As DuckDB spells the values of their one column."""
-    if pa.types.is_integer(keys[0].type):
-        return keys[0].cast(pa.string())
+def _as_text(context: Context, keys: pa.RecordBatch) -> list[pa.Array | pa.ChunkedArray]:
+    """Each column as DuckDB spells its values."""
+    if all(map(pa.types.is_integer, keys.schema.types)):
+        return [column.cast(pa.string()) for column in keys.columns]
     scan = rereadable(keys.schema, [keys], keys.num_rows)
-    return table_of(context.cursor, "SELECT CAST(#1 AS VARCHAR) FROM added", added=scan)[0]
+    texts = table_of(context.cursor, "SELECT CAST(COLUMNS(*) AS VARCHAR) FROM added", added=scan)
+    return list(texts.columns)
 
 
 class _AddedKeys:
